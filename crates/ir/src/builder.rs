@@ -1,0 +1,185 @@
+//! Grows a program: each op is typed, then shared with an identical one if there is one.
+
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+
+use crate::op::{Layout, Region, Source};
+use crate::program::Graph;
+use crate::{
+    Code, Condition, Error, Location, Node, Obligation, Op, Param, Program, Result, Scalar, Type,
+    Value, ensure, typing,
+};
+
+/// A program under construction. An op that fails to type leaves it usable.
+#[derive(Debug, Default)]
+pub struct Builder {
+    graph: Graph,
+    shared: FxHashMap<(Op, SmallVec<[Value; 3]>), u32>,
+    claimed: FxHashSet<Condition>,
+    location: Option<Location>,
+}
+
+impl Builder {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets the place in the user's source that later nodes and errors point to.
+    pub fn locate(&mut self, location: Option<Location>) {
+        self.location = location;
+    }
+
+    pub fn location(&self) -> Option<&Location> {
+        self.location.as_ref()
+    }
+
+    pub fn ty(&self, value: Value) -> &Type {
+        self.graph.ty(value)
+    }
+
+    pub fn producer(&self, value: Value) -> &Node {
+        self.graph.producer(value)
+    }
+
+    /// Adds the next parameter; it may come after other nodes.
+    pub fn param(&mut self, name: impl Into<Arc<str>>, ty: Type) -> Value {
+        let op = Op::Source(Source::Param(self.graph.params.len()));
+        let position = self.push(op, SmallVec::new(), vec![ty]);
+        let value = self.graph.nodes[position as usize].result();
+        self.graph.params.push(Param { name: name.into(), value });
+        value
+    }
+
+    /// Adds a parameter for each type.
+    pub fn params(&mut self, types: impl IntoIterator<Item = Type>) -> Vec<Value> {
+        types
+            .into_iter()
+            .map(|ty| self.param(format!("x{}", self.graph.params.len()), ty))
+            .collect()
+    }
+
+    /// Applies an op that has exactly one result.
+    pub fn apply(&mut self, op: Op, args: &[Value]) -> Result<Value> {
+        let node = self.node(op, args)?;
+        ensure!(node.results().len() == 1, Internal, "{} does not give one value", node.op.name());
+        Ok(node.result())
+    }
+
+    /// Applies an op that has any number of results.
+    pub fn apply_all(&mut self, op: Op, args: &[Value]) -> Result<Vec<Value>> {
+        Ok(self.node(op, args)?.results().collect())
+    }
+
+    fn node(&mut self, op: Op, args: &[Value]) -> Result<&Node> {
+        let key = (op, SmallVec::from_slice(args));
+        if let Some(&position) = self.shared.get(&key) {
+            return Ok(&self.graph.nodes[position as usize]);
+        }
+        let types: SmallVec<[&Type; 3]> = args.iter().map(|&arg| self.ty(arg)).collect();
+        let (results, open) = typing::infer(&key.0, &types).map_err(|e| e.at(self.location()))?;
+        drop(types);
+        for (claim, failure) in open {
+            self.record(Obligation { claim, failure, location: self.location.clone() });
+        }
+        if let Op::Region(region) = &key.0 {
+            // A bound symbol means nothing out here; its obligations are checked when it is bound.
+            if !matches!(region, Region::Bind { .. }) {
+                region.programs().into_iter().for_each(|program| self.inherit(program));
+            }
+        }
+        let position = self.push(key.0.clone(), key.1.clone(), results);
+        self.shared.insert(key, position);
+        Ok(&self.graph.nodes[position as usize])
+    }
+
+    fn push(&mut self, op: Op, args: SmallVec<[Value; 3]>, types: Vec<Type>) -> u32 {
+        let (position, first) = (self.graph.nodes.len() as u32, self.graph.values.len() as u32);
+        self.graph.values.extend(types.into_iter().map(|ty| (ty, position)));
+        let results = first..self.graph.values.len() as u32;
+        self.graph.nodes.push(Node { op, args, location: self.location.clone(), results });
+        position
+    }
+
+    /// Assumes `condition` of the sizes; a call with sizes that break it is refused.
+    pub fn require(&mut self, condition: Condition) {
+        if !self.graph.requires.contains(&condition) {
+            self.graph.requires.push(condition);
+        }
+    }
+
+    /// Demands `claim` of the sizes: an error if it is plainly false, an obligation if it is open.
+    pub fn oblige(&mut self, claim: Condition, failure: impl FnOnce() -> String) -> Result<()> {
+        match claim.decide() {
+            Some(true) => {}
+            Some(false) => {
+                return Err(Error::new(Code::ShapeMismatch, failure()).at(self.location()));
+            }
+            None => self.record(Obligation {
+                claim,
+                failure: failure(),
+                location: self.location.clone(),
+            }),
+        }
+        Ok(())
+    }
+
+    fn record(&mut self, obligation: Obligation) {
+        if self.claimed.insert(obligation.claim.clone()) {
+            self.graph.obligations.push(obligation);
+        }
+    }
+
+    /// Takes over the requirements and obligations of a program that this one is made from.
+    pub fn inherit(&mut self, program: &Program) {
+        program.requires().iter().for_each(|condition| self.require(condition.clone()));
+        program.obligations().iter().for_each(|obligation| self.record(obligation.clone()));
+    }
+
+    /// Copies `program` in, applied to `args`. Its nodes keep their locations.
+    pub fn inline(&mut self, program: &Program, args: &[Value]) -> Result<Vec<Value>> {
+        let types: Vec<_> = args.iter().map(|&arg| self.ty(arg)).collect();
+        let open = typing::call(program, &types).map_err(|error| error.at(self.location()))?;
+        open.into_iter().try_for_each(|(claim, failure)| self.oblige(claim, || failure))?;
+        self.inherit(program);
+        self.rewrite(program, args, |builder, node, args| builder.apply_all(node.op.clone(), args))
+    }
+
+    /// Walks `program` with its parameters standing for `args`, and lets `rule` build each other
+    /// node's results from its rebuilt operands, at the node's location.
+    pub fn rewrite<T: Clone>(
+        &mut self,
+        program: &Program,
+        args: &[T],
+        mut rule: impl FnMut(&mut Builder, &Node, &[T]) -> Result<Vec<T>>,
+    ) -> Result<Vec<T>> {
+        let (outer, mut values) = (self.location.clone(), args.to_vec());
+        let outcome = program.nodes()[program.params().len()..].iter().try_for_each(|node| {
+            self.location = node.location.clone().or_else(|| outer.clone());
+            let args: SmallVec<[T; 3]> =
+                node.args.iter().map(|v| values[v.index()].clone()).collect();
+            values.extend(rule(self, node, &args).map_err(|error| error.at(self.location()))?);
+            Ok(())
+        });
+        self.location = outer;
+        outcome.map(|()| program.results().iter().map(|v| values[v.index()].clone()).collect())
+    }
+
+    /// The value of every element, if `value` is plainly one constant repeated.
+    pub fn as_uniform(&self, mut value: Value) -> Option<Scalar> {
+        loop {
+            let node = self.producer(value);
+            match &node.op {
+                Op::Source(Source::Constant(literal)) => return literal.uniform(),
+                Op::Layout(Layout::Broadcast { .. } | Layout::Reshape(_)) => value = node.args[0],
+                _ => return None,
+            }
+        }
+    }
+
+    /// The program that returns `results`.
+    pub fn finish(self, results: &[Value]) -> Program {
+        Program::freeze(self.graph, results)
+    }
+}

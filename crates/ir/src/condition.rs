@@ -1,0 +1,90 @@
+//! Claims about sizes: what a user requires, and what an op needs.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use crate::op::Compare;
+use crate::{Dim, Location, Sizes, Symbol};
+
+/// A formula over dimensions.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Condition {
+    Compare(Compare, Dim, Dim),
+    All(Vec<Condition>),
+    Any(Vec<Condition>),
+}
+
+impl Condition {
+    pub fn equal(a: impl Into<Dim>, b: impl Into<Dim>) -> Self {
+        Self::Compare(Compare::Eq, a.into(), b.into())
+    }
+
+    pub fn at_most(a: impl Into<Dim>, b: impl Into<Dim>) -> Self {
+        Self::Compare(Compare::Le, a.into(), b.into())
+    }
+
+    /// The truth value for all sizes, if the normal form shows it.
+    pub fn decide(&self) -> Option<bool> {
+        let fold = |parts: &[Condition], absorbing: bool| {
+            let verdicts: Vec<_> = parts.iter().map(Condition::decide).collect();
+            if verdicts.contains(&Some(absorbing)) {
+                Some(absorbing)
+            } else {
+                (!verdicts.contains(&None)).then_some(!absorbing)
+            }
+        };
+        match self {
+            Self::All(parts) => fold(parts, false),
+            Self::Any(parts) => fold(parts, true),
+            Self::Compare(relation, a, b) => {
+                let (above, below) = (a - b, b - a);
+                let possible = [
+                    (!above.at_least(0), -1),
+                    (!above.at_least(1) && !below.at_least(1), 0),
+                    (!below.at_least(0), 1),
+                ];
+                let mut outcomes =
+                    possible.iter().filter(|sign| sign.0).map(|sign| relation.holds(sign.1, 0));
+                outcomes.next().filter(|&first| outcomes.all(|outcome| outcome == first))
+            }
+        }
+    }
+
+    pub fn substitute(&self, sizes: &Sizes) -> Self {
+        let each = |parts: &[Condition]| parts.iter().map(|part| part.substitute(sizes)).collect();
+        match self {
+            Self::Compare(op, a, b) => Self::Compare(*op, a.substitute(sizes), b.substitute(sizes)),
+            Self::All(parts) => Self::All(each(parts)),
+            Self::Any(parts) => Self::Any(each(parts)),
+        }
+    }
+
+    pub fn collect_symbols(&self, symbols: &mut BTreeSet<Symbol>) {
+        match self {
+            Self::Compare(_, a, b) => [a, b].into_iter().for_each(|d| d.collect_symbols(symbols)),
+            Self::All(parts) | Self::Any(parts) => {
+                parts.iter().for_each(|part| part.collect_symbols(symbols));
+            }
+        }
+    }
+}
+
+impl fmt::Display for Condition {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (parts, word) = match self {
+            Self::Compare(relation, a, b) => return write!(f, "{a} {} {b}", relation.operator()),
+            Self::All(parts) => (parts, " and "),
+            Self::Any(parts) => (parts, " or "),
+        };
+        write!(f, "({})", parts.iter().map(Condition::to_string).collect::<Vec<_>>().join(word))
+    }
+}
+
+/// A claim that an op needs and that the normal form could not settle.
+#[derive(Clone, Debug)]
+pub struct Obligation {
+    pub claim: Condition,
+    /// What goes wrong if the claim is false, naming the op and its types.
+    pub failure: String,
+    pub location: Option<Location>,
+}

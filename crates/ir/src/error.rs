@@ -1,0 +1,130 @@
+//! Diagnostics. Every failure that a user can see is an [`Error`] with a stable [`Code`].
+
+use std::fmt;
+use std::sync::Arc;
+
+crate::named_enum! {
+    /// The stable name of a kind of failure.
+    #[non_exhaustive]
+    pub enum Code {
+        Syntax = "SYNTAX",
+        BadFile = "BAD_FILE",
+        Limit = "LIMIT",
+        Unsupported = "UNSUPPORTED",
+        /// An argument that makes no sense, such as an axis out of range or an unknown option.
+        InvalidArgument = "INVALID_ARGUMENT",
+        DType = "DTYPE",
+        ShapeMismatch = "SHAPE_MISMATCH",
+        ShapeUnproven = "SHAPE_UNPROVEN",
+        RequiresViolated = "REQUIRES_VIOLATED",
+        IndexOutOfRange = "INDEX_OUT_OF_RANGE",
+        NotDifferentiable = "NOT_DIFFERENTIABLE",
+        NotScalar = "NOT_SCALAR",
+        NotFusible = "NOT_FUSIBLE",
+        NotSpecializable = "NOT_SPECIALIZABLE",
+        LeakedTracer = "LEAKED_TRACER",
+        ReadOnly = "READ_ONLY",
+        TapeConsumed = "TAPE_CONSUMED",
+        Aliased = "ALIASED",
+        /// A fault in Tensure itself.
+        Internal = "INTERNAL",
+    }
+}
+
+/// A place in the user's own source. Lines and columns count from 1; column 0 is unknown.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Location {
+    pub file: Arc<str>,
+    pub line: u32,
+    pub column: u32,
+}
+
+impl From<&std::panic::Location<'_>> for Location {
+    fn from(caller: &std::panic::Location<'_>) -> Self {
+        Self { file: caller.file().into(), line: caller.line(), column: caller.column() }
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)?;
+        if self.column > 0 { write!(f, ":{}", self.column) } else { Ok(()) }
+    }
+}
+
+/// A named failure, located in the user's source where there is one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error(Box<Details>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Details {
+    code: Code,
+    message: String,
+    help: Option<String>,
+    location: Option<Location>,
+}
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+impl Error {
+    pub fn new(code: Code, message: impl Into<String>) -> Self {
+        Self(Box::new(Details { code, message: message.into(), help: None, location: None }))
+    }
+
+    /// Adds a way out.
+    #[must_use]
+    pub fn with_help(mut self, help: impl Into<String>) -> Self {
+        self.0.help = Some(help.into());
+        self
+    }
+
+    /// Locates the error, unless it already has a location: the innermost one is the most useful.
+    #[must_use]
+    pub fn at(mut self, location: Option<&Location>) -> Self {
+        self.0.location = self.0.location.or_else(|| location.cloned());
+        self
+    }
+
+    pub fn code(&self) -> Code {
+        self.0.code
+    }
+
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    pub fn help(&self) -> Option<&str> {
+        self.0.help.as_deref()
+    }
+
+    pub fn location(&self) -> Option<&Location> {
+        self.0.location.as_ref()
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.code(), self.message())?;
+        if let Some(location) = self.location() {
+            write!(f, "\n  at {location}")?;
+        }
+        self.help().map_or(Ok(()), |help| write!(f, "\n  help: {help}"))
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Makes an [`Error`]: `error!(DType, "cannot add {a} and {b}")`.
+#[macro_export]
+macro_rules! error {
+    ($code:ident, $($format:tt)+) => { $crate::Error::new($crate::Code::$code, format!($($format)+)) };
+}
+
+/// Returns an [`Error`] unless the condition holds.
+#[macro_export]
+macro_rules! ensure {
+    ($condition:expr, $($error:tt)+) => {
+        let holds: bool = $condition;
+        if !holds { return Err($crate::error!($($error)+).into()); }
+    };
+}

@@ -1,0 +1,92 @@
+//! Constant tensors, compared by bit pattern.
+
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use crate::{DType, Result, Scalar, Type, ensure};
+
+/// A dense, row-major, little-endian constant. Clones share their bytes.
+#[derive(Clone, Debug)]
+pub struct Literal(Arc<Contents>);
+
+#[derive(Debug, PartialEq)]
+struct Contents {
+    digest: u64,
+    dtype: DType,
+    shape: Vec<usize>,
+    bytes: Vec<u8>,
+}
+
+impl Literal {
+    pub fn new(dtype: DType, shape: &[usize], bytes: Vec<u8>) -> Result<Self> {
+        let ty = Type::concrete(dtype, shape);
+        let (size, given) = (ty.bytes(), bytes.len());
+        ensure!(size == Some(given), ShapeMismatch, "{given} bytes are not a constant of {ty}");
+        let mut hasher = rustc_hash::FxHasher::default();
+        (dtype, shape, &bytes).hash(&mut hasher);
+        Ok(Self(Arc::new(Contents { digest: hasher.finish(), dtype, shape: shape.into(), bytes })))
+    }
+
+    /// Casts `elements` to `dtype` and lays them out in `shape`.
+    pub fn from_scalars(
+        dtype: DType,
+        shape: &[usize],
+        elements: impl IntoIterator<Item = Scalar>,
+    ) -> Result<Self> {
+        let stored = |element: Scalar| {
+            let element = if element.dtype() == dtype { element } else { element.cast(dtype) };
+            element.bits().to_le_bytes().into_iter().take(dtype.bytes())
+        };
+        Self::new(dtype, shape, elements.into_iter().flat_map(stored).collect())
+    }
+
+    pub fn dtype(&self) -> DType {
+        self.0.dtype
+    }
+
+    pub fn shape(&self) -> &[usize] {
+        &self.0.shape
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.0.bytes
+    }
+
+    pub fn ty(&self) -> Type {
+        Type::concrete(self.dtype(), self.shape())
+    }
+
+    pub fn elements(&self) -> impl ExactSizeIterator<Item = Scalar> + '_ {
+        self.bytes().chunks_exact(self.dtype().bytes()).map(|stored| {
+            let mut word = [0; 8];
+            word[..stored.len()].copy_from_slice(stored);
+            Scalar::from_bits(self.dtype(), u64::from_le_bytes(word))
+        })
+    }
+
+    /// The value of every element, if there is at least one and all have the same bits.
+    pub fn uniform(&self) -> Option<Scalar> {
+        let mut elements = self.elements();
+        elements.next().filter(|&first| elements.all(|element| element == first))
+    }
+}
+
+impl From<Scalar> for Literal {
+    fn from(value: Scalar) -> Self {
+        Self::from_scalars(value.dtype(), &[], [value]).expect("one element fills a scalar")
+    }
+}
+
+impl PartialEq for Literal {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0) || self.0 == other.0
+    }
+}
+
+impl Eq for Literal {}
+
+impl Hash for Literal {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.digest.hash(state);
+    }
+}

@@ -1,0 +1,118 @@
+//! Ops that hold programs. A region is closed: what it captures is among its operands.
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::sync::{Arc, OnceLock};
+
+use crate::{Dim, Program, Result, Symbol};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Region {
+    Scan(Scan),
+    /// Operands are `(captures…, carries…)`, and both programs take them all. While `test` gives
+    /// true, `body` gives the next carries. The results are the last carries.
+    While {
+        test: Program,
+        body: Program,
+    },
+    /// `(index: i64[], operands…)`: runs one branch on the operands. The index is clamped.
+    Switch(Vec<Program>),
+    /// Runs the program. Its intermediate values are shared with nothing outside, and reverse
+    /// mode computes them again instead of keeping them.
+    Checkpoint(Program),
+    /// Runs `body`, but differentiates by `rule`. The first `captures` operands are closed-over
+    /// values, in which it is not differentiable.
+    Custom {
+        body: Program,
+        captures: usize,
+        rule: Rule,
+    },
+    /// `(size: i64[], operands…)`: runs `body` on the operands with `symbol` standing for
+    /// `max(size, 1)`. Neither the operands' nor the results' types mention the symbol.
+    Bind {
+        symbol: Symbol,
+        body: Program,
+    },
+}
+
+/// A counted loop. Operands are `(captures…, carries…, inputs…)` and results are
+/// `(carries…, outputs…)`. The body has the same signature, less the leading axis, of size
+/// `length`, of each input and output. With `reverse`, that axis is walked from its far end.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Scan {
+    pub body: Program,
+    pub length: Dim,
+    pub captures: usize,
+    pub carries: usize,
+    pub reverse: bool,
+}
+
+/// A user's derivative rule. It is traced on first use, because it may call the function that it
+/// belongs to, and because a function that is never differentiated needs none. Compared by identity.
+#[derive(Clone)]
+pub struct Rule(Arc<LazyProgram>);
+
+struct LazyProgram {
+    trace: Box<dyn Fn() -> Result<Program> + Send + Sync>,
+    traced: OnceLock<Program>,
+}
+
+impl Rule {
+    pub fn new(trace: impl Fn() -> Result<Program> + Send + Sync + 'static) -> Self {
+        Self(Arc::new(LazyProgram { trace: Box::new(trace), traced: OnceLock::new() }))
+    }
+
+    /// The rule as a program.
+    pub fn program(&self) -> Result<&Program> {
+        if let Some(program) = self.0.traced.get() {
+            return Ok(program);
+        }
+        let program = (self.0.trace)()?;
+        Ok(self.0.traced.get_or_init(|| program))
+    }
+}
+
+impl PartialEq for Rule {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Rule {}
+
+impl Hash for Rule {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        Arc::as_ptr(&self.0).hash(state);
+    }
+}
+
+impl fmt::Debug for Rule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Rule")
+    }
+}
+
+impl Region {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Scan(_) => "scan",
+            Self::While { .. } => "while",
+            Self::Switch(_) => "switch",
+            Self::Checkpoint(_) => "checkpoint",
+            Self::Custom { .. } => "custom",
+            Self::Bind { .. } => "bind",
+        }
+    }
+
+    /// The programs that may run when the op does.
+    pub fn programs(&self) -> Vec<&Program> {
+        match self {
+            Self::Scan(Scan { body, .. })
+            | Self::Checkpoint(body)
+            | Self::Custom { body, .. }
+            | Self::Bind { body, .. } => vec![body],
+            Self::While { test, body } => vec![test, body],
+            Self::Switch(branches) => branches.iter().collect(),
+        }
+    }
+}
