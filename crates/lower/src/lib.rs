@@ -1,0 +1,3 @@
+//! Lowers a concrete program to kernels.
+
+pub mod kernel;
