@@ -1,6 +1,6 @@
 //! Gives symbols their values throughout a program.
 
-use crate::op::{Layout, Region, Rule, Scan, Source};
+use crate::op::{Layout, Region, Scan, Source};
 use crate::{Builder, Dim, Op, Program, Result, Shape, Sizes, ensure};
 
 impl Program {
@@ -90,8 +90,8 @@ fn specialize_region(region: &mut Region, sizes: &Sizes) -> Result<()> {
         Region::Switch(branches) => branches.iter_mut().try_for_each(set),
         Region::Checkpoint(body) => set(body),
         Region::Custom { body, rule, .. } => {
-            let (general, sizes) = (rule.clone(), sizes.clone());
-            *rule = Rule::new(move || general.program()?.specialize(&sizes));
+            let sizes = sizes.clone();
+            *rule = rule.map(move |general| general.specialize(&sizes));
             set(body)
         }
         Region::Bind { symbol, body } => {

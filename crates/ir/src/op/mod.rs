@@ -6,7 +6,7 @@ mod elementwise;
 mod region;
 
 pub use elementwise::{Binary, Compare, Elementwise, Unary};
-pub use region::{Region, Rule, Scan};
+pub use region::{Region, Rule, RuleKind, Scan};
 
 use crate::{Code, DType, Dim, Literal, Scalar, Shape};
 

@@ -4,7 +4,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::{Arc, OnceLock};
 
-use crate::{Dim, Program, Result, Symbol};
+use crate::{Dim, Program, Result, Symbol, error};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Region {
@@ -47,19 +47,70 @@ pub struct Scan {
     pub reverse: bool,
 }
 
+crate::named_enum! {
+    /// What the program of a [`Rule`] takes and gives. There is a tangent or cotangent for every
+    /// operand and result, of the same type; those of integers are zero going in and ignored
+    /// coming out.
+    pub enum RuleKind {
+        /// `(captures…, operands…, operand tangents…) → (results…, result tangents…)`, linear in
+        /// the tangents. It serves both modes.
+        Jvp = "jvp",
+        /// `(captures…, operands…, result cotangents…) → (results…, operand cotangents…)`: the
+        /// user's forward and backward functions, composed. The residuals are the values that
+        /// flow from one to the other. Forward mode is an error.
+        Vjp = "vjp",
+        /// `(captures…, result cotangents…) → operand cotangents…`: a linear map known only by its
+        /// transpose. It lives inside reverse mode, and is in no finished program.
+        Transpose = "transpose",
+    }
+}
+
 /// A user's derivative rule. It is traced on first use, because it may call the function that it
 /// belongs to, and because a function that is never differentiated needs none. Compared by identity.
 #[derive(Clone)]
 pub struct Rule(Arc<LazyProgram>);
 
 struct LazyProgram {
+    kind: RuleKind,
     trace: Box<dyn Fn() -> Result<Program> + Send + Sync>,
     traced: OnceLock<Program>,
 }
 
 impl Rule {
-    pub fn new(trace: impl Fn() -> Result<Program> + Send + Sync + 'static) -> Self {
-        Self(Arc::new(LazyProgram { trace: Box::new(trace), traced: OnceLock::new() }))
+    /// A rule can hold rules without end, so text keeps only this many levels: enough for
+    /// derivatives of this order.
+    pub const PRINTED_DEPTH: usize = 3;
+
+    pub fn new(
+        kind: RuleKind,
+        trace: impl Fn() -> Result<Program> + Send + Sync + 'static,
+    ) -> Self {
+        Self(Arc::new(LazyProgram { kind, trace: Box::new(trace), traced: OnceLock::new() }))
+    }
+
+    pub fn traced(kind: RuleKind, program: Program) -> Self {
+        Self::new(kind, move || Ok(program.clone()))
+    }
+
+    /// A rule that the text of a program left out. Differentiating through it is an error.
+    pub fn omitted(kind: RuleKind) -> Self {
+        Self::new(kind, move || {
+            Err(error!(NotDifferentiable, "this custom_{kind} rule is not in the program's text")
+                .with_help("differentiate the function before printing or saving it"))
+        })
+    }
+
+    /// The rule whose program is `change` of this one's, traced no sooner than needed.
+    pub fn map(
+        &self,
+        change: impl Fn(&Program) -> Result<Program> + Send + Sync + 'static,
+    ) -> Self {
+        let source = self.clone();
+        Self::new(self.kind(), move || change(source.program()?))
+    }
+
+    pub fn kind(&self) -> RuleKind {
+        self.0.kind
     }
 
     /// The rule as a program.
