@@ -4,12 +4,14 @@
 
 mod heap;
 mod pool;
+mod routine;
 mod scratch;
 mod strided;
 mod tensor;
 
 pub use heap::{Block, Heap};
 pub use pool::{parallel_for, set_threads, threads};
+pub use routine::Routine;
 pub use scratch::with_scratch;
 pub use tensor::Tensor;
 
