@@ -4,6 +4,7 @@
 //! so every program is well typed up to its [`Obligation`]s.
 
 mod builder;
+pub mod composite;
 mod condition;
 mod dim;
 mod dtype;
