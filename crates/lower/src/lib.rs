@@ -1,3 +1,4 @@
 //! Lowers a concrete program to kernels.
 
 pub mod kernel;
+pub mod scalar;
