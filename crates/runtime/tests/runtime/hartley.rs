@@ -47,6 +47,11 @@ fn lines_of_any_length_match_the_definition() {
 }
 
 #[test]
+fn columns_of_any_length_match_the_definition() {
+    (0..=66).chain([210, 256]).for_each(|n| check(&[n, 19], &[0, 1]));
+}
+
+#[test]
 fn any_subset_of_axes_matches_the_definition() {
     for shape in
         [[4, 6, 2, 5], [3, 1, 7, 8], [2, 2, 2, 2], [5, 3, 4, 1], [3, 0, 2, 2], [2, 9, 3, 11]]
