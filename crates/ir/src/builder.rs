@@ -5,11 +5,12 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+use crate::dim::OVERFLOW;
 use crate::op::{Layout, Region, Source};
 use crate::program::Graph;
 use crate::{
     Code, Condition, Error, Location, Node, Obligation, Op, Param, Program, Result, Scalar, Type,
-    Value, ensure, typing,
+    Value, ensure, error, typing,
 };
 
 /// A program under construction. An op that fails to type leaves it usable.
@@ -43,6 +44,11 @@ impl Builder {
         self.graph.producer(value)
     }
 
+    /// How many nodes have been added, used or not.
+    pub fn node_count(&self) -> usize {
+        self.graph.nodes.len()
+    }
+
     /// Adds the next parameter; it may come after other nodes.
     pub fn param(&mut self, name: impl Into<Arc<str>>, ty: Type) -> Value {
         let op = Op::Source(Source::Param(self.graph.params.len()));
@@ -58,6 +64,19 @@ impl Builder {
             .into_iter()
             .map(|ty| self.param(format!("x{}", self.graph.params.len()), ty))
             .collect()
+    }
+
+    /// Adds a parameter for each one of `program`, with its name and location, and `retype` of
+    /// its type.
+    pub fn params_of(&mut self, program: &Program, retype: impl Fn(&Type) -> Type) -> Vec<Value> {
+        let outer = self.location.take();
+        let copy = |param: &Param| {
+            self.location = program.producer(param.value).location.clone();
+            self.param(param.name.clone(), retype(program.ty(param.value)))
+        };
+        let params = program.params().iter().map(copy).collect();
+        self.location = outer;
+        params
     }
 
     /// Applies an op that has exactly one result.
@@ -84,6 +103,12 @@ impl Builder {
             self.record(Obligation { claim, failure, location: self.location.clone() });
         }
         if let Op::Region(region) = &key.0 {
+            let most = Program::MAX_NESTING;
+            if region.programs().iter().any(|program| program.nesting() >= most) {
+                let error =
+                    error!(Limit, "loops, branches and other regions nest past {most} levels");
+                return Err(error.at(self.location()));
+            }
             // A bound symbol means nothing out here; its obligations are checked when it is bound.
             if !matches!(region, Region::Bind { .. }) {
                 region.programs().into_iter().for_each(|program| self.inherit(program));
@@ -111,6 +136,9 @@ impl Builder {
 
     /// Demands `claim` of the sizes: an error if it is plainly false, an obligation if it is open.
     pub fn oblige(&mut self, claim: Condition, failure: impl FnOnce() -> String) -> Result<()> {
+        if claim.overflowed() {
+            return Err(Error::new(Code::Limit, OVERFLOW).at(self.location()));
+        }
         match claim.decide() {
             Some(true) => {}
             Some(false) => {
@@ -144,6 +172,13 @@ impl Builder {
         open.into_iter().try_for_each(|(claim, failure)| self.oblige(claim, || failure))?;
         self.inherit(program);
         self.rewrite(program, args, |builder, node, args| builder.apply_all(node.op.clone(), args))
+    }
+
+    /// Like [`Builder::inline`], but first gives the program's symbols the sizes of `args`.
+    pub fn call(&mut self, program: &Program, args: &[Value]) -> Result<Vec<Value>> {
+        let shapes: Vec<_> = args.iter().map(|&arg| self.shape(arg)).collect();
+        let instance = program.instantiate(&shapes, self.location())?;
+        self.inline(&instance, args)
     }
 
     /// Walks `program` with its parameters standing for `args`, and lets `rule` build each other

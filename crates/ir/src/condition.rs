@@ -23,6 +23,14 @@ impl Condition {
         Self::Compare(Compare::Le, a.into(), b.into())
     }
 
+    /// Whether a dimension in it has [overflowed](Dim::overflowed).
+    pub fn overflowed(&self) -> bool {
+        match self {
+            Self::Compare(_, a, b) => a.overflowed() || b.overflowed(),
+            Self::All(parts) | Self::Any(parts) => parts.iter().any(Condition::overflowed),
+        }
+    }
+
     /// The truth value for all sizes, if the normal form shows it.
     pub fn decide(&self) -> Option<bool> {
         let fold = |parts: &[Condition], absorbing: bool| {
@@ -37,6 +45,9 @@ impl Condition {
             Self::All(parts) => fold(parts, false),
             Self::Any(parts) => fold(parts, true),
             Self::Compare(relation, a, b) => {
+                if let (Some(a), Some(b)) = (a.as_constant(), b.as_constant()) {
+                    return Some(relation.holds(a, b));
+                }
                 let (above, below) = (a - b, b - a);
                 let possible = [
                     (!above.at_least(0), -1),
@@ -57,6 +68,12 @@ impl Condition {
             Self::All(parts) => Self::All(each(parts)),
             Self::Any(parts) => Self::Any(each(parts)),
         }
+    }
+
+    pub fn symbols(&self) -> BTreeSet<Symbol> {
+        let mut symbols = BTreeSet::new();
+        self.collect_symbols(&mut symbols);
+        symbols
     }
 
     pub fn collect_symbols(&self, symbols: &mut BTreeSet<Symbol>) {

@@ -25,20 +25,50 @@ pub enum Atom {
 /// Sorted products of atoms, each with its nonzero coefficient.
 type Terms = BTreeMap<Vec<Atom>, i64>;
 
-/// The size of an axis. Arithmetic saturates, so that an absurd size stays absurd and is refused
-/// by the limit on a tensor's bytes.
+/// The size of an axis. Arithmetic is exact. A result that outgrows 64 bits, or the limits on a
+/// polynomial, is an [overflow](Dim::overflowed): it spreads to all that is computed from it,
+/// settles no claim, and is refused wherever it enters a program.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Dim(Form);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 enum Form {
     Constant(i64),
-    Polynomial(Arc<Terms>),
+    Polynomial(Arc<Polynomial>),
+    Overflow,
+}
+
+#[derive(Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+struct Polynomial {
+    terms: Terms,
+    /// How many terms and atoms it has when written out, nested ones included.
+    weight: usize,
+    /// How deeply its atoms nest.
+    depth: usize,
+}
+
+/// These bound the time and the stack that any one operation on a dimension takes.
+const MAX_WEIGHT: usize = 4096;
+const MAX_DEPTH: usize = 64;
+
+/// What to tell a user about an overflow.
+pub(crate) const OVERFLOW: &str =
+    "a size is past the limits of 64 bits, 4096 terms and factors, and 64 nested quotients";
+
+impl Atom {
+    fn operands(&self) -> impl Iterator<Item = &Dim> {
+        let pair = match self {
+            Atom::Symbol(_) => None,
+            Atom::FloorDiv(a, b) | Atom::TruncDiv(a, b) | Atom::Max(a, b) => Some([a, b]),
+        };
+        pair.into_iter().flatten()
+    }
 }
 
 impl Dim {
     pub const ZERO: Dim = Dim(Form::Constant(0));
     pub const ONE: Dim = Dim(Form::Constant(1));
+    const OVERFLOW: Dim = Dim(Form::Overflow);
 
     pub fn symbol(name: impl Into<Symbol>) -> Self {
         Self::atom(Atom::Symbol(name.into()))
@@ -48,32 +78,77 @@ impl Dim {
         Self::from_terms([(vec![atom], 1)])
     }
 
-    fn from_terms(terms: impl IntoIterator<Item = (Vec<Atom>, i64)>) -> Self {
-        let mut sum = Terms::new();
-        for (product, coefficient) in terms {
-            let total = sum.entry(product).or_insert(0);
-            *total = total.saturating_add(coefficient);
+    fn from_terms(parts: impl IntoIterator<Item = (Vec<Atom>, i64)>) -> Self {
+        let mut terms = Terms::new();
+        for (product, coefficient) in parts {
+            let total = terms.entry(product).or_insert(0);
+            let Some(sum) = total.checked_add(coefficient) else { return Dim::OVERFLOW };
+            *total = sum;
         }
-        sum.retain(|_, coefficient| *coefficient != 0);
-        if sum.keys().all(Vec::is_empty) {
-            return sum.values().sum::<i64>().into();
+        terms.retain(|_, coefficient| *coefficient != 0);
+        if terms.keys().all(Vec::is_empty) {
+            return terms.values().sum::<i64>().into();
         }
-        Self(Form::Polynomial(Arc::new(sum)))
+        let (mut weight, mut depth) = (terms.keys().map(|product| product.len() + 1).sum(), 0);
+        for operand in terms.keys().flatten().flat_map(Atom::operands) {
+            match &operand.0 {
+                Form::Constant(_) => {}
+                Form::Polynomial(inner) => {
+                    weight += inner.weight;
+                    depth = depth.max(inner.depth + 1);
+                }
+                Form::Overflow => return Dim::OVERFLOW,
+            }
+        }
+        if weight > MAX_WEIGHT || depth > MAX_DEPTH {
+            return Dim::OVERFLOW;
+        }
+        Self(Form::Polynomial(Arc::new(Polynomial { terms, weight, depth })))
+    }
+
+    fn checked(value: Option<i64>) -> Self {
+        value.map_or(Dim::OVERFLOW, Dim::from)
+    }
+
+    /// Whether the value was lost, because it grew too large or too intricate.
+    pub fn overflowed(&self) -> bool {
+        self.0 == Form::Overflow
+    }
+
+    /// The name, if this is one symbol and nothing else.
+    pub fn as_symbol(&self) -> Option<&Symbol> {
+        let Form::Polynomial(polynomial) = &self.0 else { return None };
+        match polynomial.terms.first_key_value().map(|(product, scale)| (&product[..], scale)) {
+            Some(([Atom::Symbol(name)], 1)) if polynomial.terms.len() == 1 => Some(name),
+            _ => None,
+        }
+    }
+
+    /// Writes `self` as `slope * symbol + rest`, where neither part mentions the symbol.
+    pub(crate) fn linear_in(&self, symbol: &Symbol) -> Option<(Dim, Dim)> {
+        let atom = Atom::Symbol(symbol.clone());
+        let slope = Dim::from_terms(self.terms().into_iter().filter_map(|(mut product, scale)| {
+            product.remove(product.iter().position(|factor| *factor == atom)?);
+            Some((product, scale))
+        }));
+        let rest = self - &slope * Dim::atom(atom);
+        let is_free = |dim: &Dim| !dim.overflowed() && !dim.symbols().contains(symbol);
+        (is_free(&slope) && is_free(&rest)).then_some((slope, rest))
     }
 
     /// The monomials: each a sorted product of atoms (empty for the constant) and a coefficient.
     pub fn terms(&self) -> Vec<(Vec<Atom>, i64)> {
         match &self.0 {
-            Form::Constant(0) => vec![],
+            Form::Constant(0) | Form::Overflow => vec![],
             Form::Constant(value) => vec![(vec![], *value)],
-            Form::Polynomial(terms) => terms.iter().map(|(p, c)| (p.clone(), *c)).collect(),
+            Form::Polynomial(sum) => sum.terms.iter().map(|(p, c)| (p.clone(), *c)).collect(),
         }
     }
 
     pub fn as_constant(&self) -> Option<i64> {
         match self.0 {
             Form::Constant(value) => Some(value),
-            Form::Polynomial(_) => None,
+            Form::Polynomial(_) | Form::Overflow => None,
         }
     }
 
@@ -91,7 +166,7 @@ impl Dim {
             (_, Some(0)) => Dim::ZERO,
             (Some(a), Some(b)) => {
                 let inexact = a.wrapping_rem(b) != 0 && (a < 0) != (b < 0);
-                (a.saturating_div(b) - i64::from(inexact)).into()
+                Dim::checked(a.checked_div(b)) - i64::from(inexact)
             }
             _ => {
                 let (quotient, rest) = self.split_multiples(divisor);
@@ -107,7 +182,7 @@ impl Dim {
     /// The quotient, rounded toward zero.
     pub fn trunc_div(&self, divisor: &Dim) -> Dim {
         if let (Some(a), Some(b)) = (self.as_constant(), divisor.as_constant()) {
-            return if b == 0 { Dim::ZERO } else { a.saturating_div(b).into() };
+            return if b == 0 { Dim::ZERO } else { Dim::checked(a.checked_div(b)) };
         }
         let (quotient, rest) = self.split_multiples(divisor);
         if rest == Dim::ZERO {
@@ -122,6 +197,14 @@ impl Dim {
     /// The remainder of [`Dim::floor_div`].
     pub fn modulo(&self, divisor: &Dim) -> Dim {
         self - self.floor_div(divisor) * divisor
+    }
+
+    /// The operands, if this is the result of [`Dim::modulo`].
+    pub fn as_modulo(&self) -> Option<(Dim, Dim)> {
+        self.terms().into_iter().flat_map(|(product, _)| product).find_map(|atom| match atom {
+            Atom::FloorDiv(a, b) if a.modulo(&b) == *self => Some((a, b)),
+            _ => None,
+        })
     }
 
     /// Writes `self` as `quotient * divisor + rest`, taking out the terms that a positive
@@ -151,9 +234,26 @@ impl Dim {
             self.clone()
         } else if (other - self).at_least(0) {
             other.clone()
+        } else if let Some(rest) = self.without_choice_below(other) {
+            rest.greater(other)
+        } else if let Some(rest) = other.without_choice_below(self) {
+            rest.greater(self)
         } else {
             Dim::atom(Atom::Max(self.min(other).clone(), self.max(other).clone()))
         }
+    }
+
+    /// For `max(a, b) + c` with `b + c <= floor`, gives `a + c`. Without this, each of a chain of
+    /// clamped slices would nest one level deeper.
+    fn without_choice_below(&self, floor: &Dim) -> Option<Dim> {
+        self.terms().into_iter().find_map(|(product, scale)| {
+            let ([Atom::Max(a, b)], 1) = (&product[..], scale) else { return None };
+            let rest = self - Dim::atom(product[0].clone());
+            let kept = |kept: &Dim, other: &Dim| {
+                (floor - (other + &rest)).at_least(0).then(|| kept + &rest)
+            };
+            kept(a, b).or_else(|| kept(b, a))
+        })
     }
 
     pub fn lesser(&self, other: &Dim) -> Dim {
@@ -168,7 +268,8 @@ impl Dim {
     fn lower_bound(&self) -> Option<i64> {
         let terms = match &self.0 {
             Form::Constant(value) => return Some(*value),
-            Form::Polynomial(terms) => terms,
+            Form::Polynomial(polynomial) => &polynomial.terms,
+            Form::Overflow => return None,
         };
         let factor_bound = |atom: &Atom| match atom {
             Atom::Symbol(_) => Some(1),
@@ -189,21 +290,29 @@ impl Dim {
 
     /// Replaces the symbols that `sizes` names, all at once.
     pub fn substitute(&self, sizes: &Sizes) -> Dim {
-        let Form::Polynomial(terms) = &self.0 else { return self.clone() };
+        let Form::Polynomial(polynomial) = &self.0 else { return self.clone() };
         let factor = |atom: &Atom| match atom {
-            Atom::Symbol(name) => sizes.get(name).cloned().unwrap_or(Dim::atom(atom.clone())),
+            Atom::Symbol(name) => {
+                sizes.get(name).cloned().unwrap_or_else(|| Dim::atom(atom.clone()))
+            }
             Atom::FloorDiv(a, b) => a.substitute(sizes).floor_div(&b.substitute(sizes)),
             Atom::TruncDiv(a, b) => a.substitute(sizes).trunc_div(&b.substitute(sizes)),
             Atom::Max(a, b) => a.substitute(sizes).greater(&b.substitute(sizes)),
         };
-        terms.iter().fold(Dim::ZERO, |sum, (product, &coefficient)| {
+        polynomial.terms.iter().fold(Dim::ZERO, |sum, (product, &coefficient)| {
             sum + product.iter().fold(Dim::from(coefficient), |term, atom| term * factor(atom))
         })
     }
 
+    pub fn symbols(&self) -> BTreeSet<Symbol> {
+        let mut symbols = BTreeSet::new();
+        self.collect_symbols(&mut symbols);
+        symbols
+    }
+
     pub fn collect_symbols(&self, symbols: &mut BTreeSet<Symbol>) {
-        let Form::Polynomial(terms) = &self.0 else { return };
-        for atom in terms.keys().flatten() {
+        let Form::Polynomial(polynomial) = &self.0 else { return };
+        for atom in polynomial.terms.keys().flatten() {
             match atom {
                 Atom::Symbol(name) => drop(symbols.insert(name.clone())),
                 Atom::FloorDiv(a, b) | Atom::TruncDiv(a, b) | Atom::Max(a, b) => {
@@ -216,7 +325,8 @@ impl Dim {
 
     fn plus(&self, other: &Dim) -> Dim {
         match (self.as_constant(), other.as_constant()) {
-            (Some(a), Some(b)) => a.saturating_add(b).into(),
+            (Some(a), Some(b)) => Dim::checked(a.checked_add(b)),
+            _ if self.overflowed() || other.overflowed() => Dim::OVERFLOW,
             _ => Dim::from_terms(self.terms().into_iter().chain(other.terms())),
         }
     }
@@ -227,16 +337,19 @@ impl Dim {
 
     fn times(&self, other: &Dim) -> Dim {
         if let (Some(a), Some(b)) = (self.as_constant(), other.as_constant()) {
-            return a.saturating_mul(b).into();
+            return Dim::checked(a.checked_mul(b));
         }
-        let right = other.terms();
-        Dim::from_terms(self.terms().into_iter().flat_map(|(p, a)| {
-            right.iter().map(move |(q, b)| {
-                let mut product = [&p[..], &q[..]].concat();
-                product.sort();
-                (product, a.saturating_mul(*b))
-            })
-        }))
+        let (left, right) = (self.terms(), other.terms());
+        if self.overflowed() || other.overflowed() || left.len() * right.len() > MAX_WEIGHT {
+            return Dim::OVERFLOW;
+        }
+        let pairs = left.iter().flat_map(|a| right.iter().map(move |b| (a, b)));
+        let products = pairs.map(|((p, a), (q, b))| {
+            let mut product = [&p[..], &q[..]].concat();
+            product.sort();
+            Some((product, a.checked_mul(*b)?))
+        });
+        products.collect::<Option<Vec<_>>>().map_or(Dim::OVERFLOW, Dim::from_terms)
     }
 }
 
@@ -254,7 +367,7 @@ impl From<i32> for Dim {
 
 impl From<usize> for Dim {
     fn from(value: usize) -> Self {
-        i64::try_from(value).unwrap_or(i64::MAX).into()
+        Dim::checked(value.try_into().ok())
     }
 }
 
@@ -285,12 +398,16 @@ impl Neg for &Dim {
     }
 }
 
+/// A dimension as it stands beside `//` or `%`.
+fn operand(dim: &Dim) -> String {
+    match dim.to_string() {
+        text if text.contains([' ', '*', '-', '/']) => format!("({text})"),
+        text => text,
+    }
+}
+
 impl fmt::Display for Atom {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let operand = |dim: &Dim| match dim.to_string() {
-            text if text.contains([' ', '*', '-']) => format!("({text})"),
-            text => text,
-        };
         match self {
             Atom::Symbol(name) => f.write_str(name),
             Atom::FloorDiv(a, b) => write!(f, "{}//{}", operand(a), operand(b)),
@@ -305,6 +422,12 @@ impl fmt::Display for Dim {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(value) = self.as_constant() {
             return write!(f, "{value}");
+        }
+        if self.overflowed() {
+            return f.write_str("<too large>");
+        }
+        if let Some((a, b)) = self.as_modulo() {
+            return write!(f, "{} % {}", operand(&a), operand(&b));
         }
         let mut terms = self.terms();
         terms.sort_by_key(|(product, _)| std::cmp::Reverse(product.len()));

@@ -84,10 +84,14 @@ struct Frozen {
     graph: Graph,
     results: Vec<Value>,
     can_fail: bool,
+    nesting: usize,
     digest: u64,
 }
 
 impl Program {
+    /// The most levels that regions may nest, since passes recurse into them.
+    pub const MAX_NESTING: usize = 100;
+
     /// Keeps the parameters, which come first, and what the results and the checks depend on.
     pub(crate) fn freeze(mut graph: Graph, results: &[Value]) -> Self {
         let mut used = vec![false; graph.values.len()];
@@ -124,7 +128,12 @@ impl Program {
         let results: Vec<_> = results.iter().map(|value| renamed[value.index()]).collect();
         results.hash(&mut hasher);
         let can_fail = graph.nodes.iter().any(|node| node.op.can_fail());
-        Self(Arc::new(Frozen { graph, results, can_fail, digest: hasher.finish() }))
+        let regions = graph.nodes.iter().flat_map(|node| match &node.op {
+            Op::Region(region) => region.programs(),
+            _ => vec![],
+        });
+        let nesting = regions.map(|inner| inner.nesting() + 1).max().unwrap_or(0);
+        Self(Arc::new(Frozen { graph, results, can_fail, nesting, digest: hasher.finish() }))
     }
 
     /// The nodes in dependency order, the parameters first.
@@ -168,6 +177,11 @@ impl Program {
     /// What the ops, those in regions included, need of the sizes.
     pub fn obligations(&self) -> &[Obligation] {
         &self.0.graph.obligations
+    }
+
+    /// How many levels of regions lie below this program.
+    pub fn nesting(&self) -> usize {
+        self.0.nesting
     }
 
     /// Whether a check, here or in a region, can stop the program.

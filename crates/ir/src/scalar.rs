@@ -118,6 +118,12 @@ impl Scalar {
         Self::extreme(dtype, 1.0)
     }
 
+    /// The greatest value that is not infinite.
+    pub fn greatest_finite(dtype: DType) -> Self {
+        let greatest = Self::greatest(dtype);
+        Self::from_bits(dtype, greatest.bits - u64::from(greatest.to_f64().is_infinite()))
+    }
+
     fn extreme(dtype: DType, sign: f64) -> Self {
         match dtype {
             DType::Bool => Self::from_int(dtype, i128::from(sign > 0.0)),

@@ -1,103 +1,165 @@
-//! Gives symbols their values throughout a program.
+//! Gives symbols their values throughout a program. Every op is typed again, so sizes that break
+//! a requirement or an obligation are refused here.
 
+use crate::dim::OVERFLOW;
 use crate::op::{Layout, Region, Scan, Source};
-use crate::{Builder, Dim, Op, Program, Result, Shape, Sizes, ensure};
+use crate::solve::list;
+use crate::{Builder, Condition, Dim, Location, Op, Program, Result, Shape, Sizes, ensure};
+
+/// What becomes of a requirement that the new sizes leave undecided.
+#[derive(Clone)]
+enum Open {
+    /// It stays a requirement.
+    Require,
+    /// The caller, at this place, must prove it.
+    Oblige(Option<Location>),
+}
 
 impl Program {
-    /// Replaces the symbols that `sizes` names. Every op is typed again, so sizes that break a
-    /// requirement or an obligation are refused here.
+    /// Replaces the symbols that `sizes` names.
     pub fn specialize(&self, sizes: &Sizes) -> Result<Program> {
         if sizes.is_empty() {
             return Ok(self.clone());
         }
-        let given = || {
-            sizes
-                .iter()
-                .map(|(name, size)| format!("{name} = {size}"))
-                .collect::<Vec<_>>()
-                .join(", ")
-        };
+        Substitution { sizes: sizes.clone(), open: Open::Require }.program(self, Builder::new())
+    }
+
+    /// The program for a call, at `site`, with arguments of these shapes. Its symbols give way to
+    /// the caller's, and its requirements become the caller's obligations.
+    pub fn instantiate(&self, shapes: &[Shape], site: Option<&Location>) -> Result<Program> {
+        let (sizes, claims) = self.solve(shapes).map_err(|error| error.at(site))?;
+        if sizes.is_empty() && claims.is_empty() && self.requires().is_empty() {
+            return Ok(self.clone());
+        }
         let mut builder = Builder::new();
-        for required in self.requires() {
+        builder.locate(site.cloned());
+        claims.into_iter().try_for_each(|(claim, failure)| builder.oblige(claim, || failure))?;
+        let substitution = Substitution { sizes, open: Open::Oblige(site.cloned()) };
+        substitution.program(self, builder).map_err(|error| error.at(site))
+    }
+}
+
+#[derive(Clone)]
+struct Substitution {
+    sizes: Sizes,
+    open: Open,
+}
+
+impl Substitution {
+    /// Names the sizes that `claim` depends on, after `word`.
+    fn given(&self, word: &str, claim: &Condition) -> String {
+        let mut symbols = claim.symbols();
+        symbols.retain(|symbol| self.sizes.get(symbol).and_then(Dim::as_symbol) != Some(symbol));
+        match list(&symbols, &self.sizes) {
+            sizes if sizes.is_empty() => sizes,
+            sizes => format!(", {word} {sizes}"),
+        }
+    }
+
+    fn program(&self, program: &Program, mut builder: Builder) -> Result<Program> {
+        let sizes = &self.sizes;
+        for required in program.requires() {
             let condition = required.substitute(sizes);
+            let failure = |word| format!("{required} is required{}", self.given(word, required));
+            ensure!(!condition.overflowed(), Limit, "{}: {OVERFLOW}", failure("with"));
             let verdict = condition.decide();
-            ensure!(
-                verdict != Some(false),
-                RequiresViolated,
-                "{required} is required, but {}",
-                given()
-            );
-            if verdict.is_none() {
-                builder.require(condition);
+            ensure!(verdict != Some(false), RequiresViolated, "{}", failure("but"));
+            match &self.open {
+                Open::Require if verdict.is_none() => builder.require(condition),
+                Open::Require => {}
+                Open::Oblige(site) => {
+                    builder.locate(site.clone());
+                    builder.oblige(condition, || format!("in this call, {}", failure("with")))?;
+                }
             }
         }
-        for obligation in self.obligations() {
+        for obligation in program.obligations() {
             builder.locate(obligation.location.clone());
-            let failure = || format!("{}, with {}", obligation.failure, given());
+            let failure = || obligation.failure.clone() + &self.given("with", &obligation.claim);
             builder.oblige(obligation.claim.substitute(sizes), failure)?;
         }
         builder.locate(None);
-        let params = self.params().iter();
-        let args: Vec<_> = params
-            .map(|p| builder.param(p.name.clone(), self.ty(p.value).substitute(sizes)))
-            .collect();
-        let results = builder.rewrite(self, &args, |builder, node, args| match &node.op {
+        let args = builder.params_of(program, |ty| ty.substitute(sizes));
+        args.iter().try_for_each(|&arg| builder.ty(arg).within_limits("an argument has"))?;
+        let results = builder.rewrite(program, &args, |builder, node, args| match &node.op {
             Op::Source(Source::Size(dim)) => Ok(vec![builder.size(&dim.substitute(sizes))?]),
-            op => builder.apply_all(specialize_op(op, sizes)?, args),
+            op => builder.apply_all(self.op(op)?, args),
         })?;
         Ok(builder.finish(&results))
     }
-}
 
-fn specialize_op(op: &Op, sizes: &Sizes) -> Result<Op> {
-    let mut op = op.clone();
-    let set = |dim: &mut Dim| *dim = dim.substitute(sizes);
-    let set_all = |shape: &mut Shape| shape.iter_mut().for_each(set);
-    match &mut op {
-        Op::Source(Source::Iota(dim) | Source::Size(dim)) => set(dim),
-        Op::Layout(Layout::Broadcast { shape, .. } | Layout::Reshape(shape)) => set_all(shape),
-        Op::Layout(Layout::Slice { start, length, .. } | Layout::Pad { start, length, .. }) => {
-            [start, length].into_iter().for_each(set);
+    fn op(&self, op: &Op) -> Result<Op> {
+        let mut op = op.clone();
+        op.dims_mut().into_iter().for_each(|dim| *dim = dim.substitute(&self.sizes));
+        if let Op::Region(region) = &mut op {
+            self.region(region)?;
         }
-        Op::Layout(Layout::Windows { count, size, .. }) => [count, size].into_iter().for_each(set),
-        Op::Layout(Layout::Overlap { length, .. }) => set(length),
-        Op::Region(region) => specialize_region(region, sizes)?,
-        Op::Source(Source::Param(_) | Source::Constant(_))
-        | Op::Layout(Layout::Transpose(_) | Layout::Reverse(_) | Layout::Concat(_))
-        | Op::Elementwise(_)
-        | Op::Reduce { .. }
-        | Op::Cumulative { .. }
-        | Op::Contract(_)
-        | Op::Gather { .. }
-        | Op::Scatter { .. }
-        | Op::Argsort
-        | Op::Factor(_)
-        | Op::Hartley { .. }
-        | Op::StopGradient
-        | Op::Check { .. } => {}
+        Ok(op)
     }
-    Ok(op)
+
+    fn region(&self, region: &mut Region) -> Result<()> {
+        let set = |old: &mut Program| self.program(old, Builder::new()).map(|new| *old = new);
+        match region {
+            Region::Scan(Scan { body, .. }) | Region::Checkpoint(body) => set(body),
+            Region::While { test, body } => set(test).and_then(|()| set(body)),
+            Region::Switch(branches) => branches.iter_mut().try_for_each(set),
+            Region::Custom { body, rule, .. } => {
+                let later = self.clone();
+                *rule = rule.map(move |general| later.program(general, Builder::new()));
+                set(body)
+            }
+            Region::Bind { symbol, body } => {
+                let mut inner = self.clone();
+                inner.sizes.remove(symbol);
+                // The bound symbol must not capture one that the new sizes mention.
+                let mut taken = body.symbols();
+                taken.remove(symbol);
+                inner.sizes.values().for_each(|size| size.collect_symbols(&mut taken));
+                let original = symbol.clone();
+                while taken.contains(symbol) {
+                    *symbol = format!("{symbol}_").into();
+                }
+                inner.sizes.insert(original, Dim::symbol(symbol.clone()));
+                inner.program(body, Builder::new()).map(|new| *body = new)
+            }
+        }
+    }
 }
 
-fn specialize_region(region: &mut Region, sizes: &Sizes) -> Result<()> {
-    let set = |program: &mut Program| program.specialize(sizes).map(|new| *program = new);
-    match region {
-        Region::Scan(Scan { body, length, .. }) => {
-            *length = length.substitute(sizes);
-            set(body)
-        }
-        Region::While { test, body } => set(test).and_then(|()| set(body)),
-        Region::Switch(branches) => branches.iter_mut().try_for_each(set),
-        Region::Checkpoint(body) => set(body),
-        Region::Custom { body, rule, .. } => {
-            let sizes = sizes.clone();
-            *rule = rule.map(move |general| general.specialize(&sizes));
-            set(body)
-        }
-        Region::Bind { symbol, body } => {
-            let mut outer = sizes.clone();
-            outer.remove(symbol);
-            body.specialize(&outer).map(|new| *body = new)
+impl Op {
+    /// The dimensions among the op's own attributes.
+    pub(crate) fn dims_mut(&mut self) -> Vec<&mut Dim> {
+        match self {
+            Op::Source(Source::Iota(dim) | Source::Size(dim)) => vec![dim],
+            Op::Layout(Layout::Broadcast { shape, .. } | Layout::Reshape(shape)) => {
+                shape.iter_mut().collect()
+            }
+            Op::Layout(Layout::Slice { start, length, .. } | Layout::Pad { start, length, .. }) => {
+                vec![start, length]
+            }
+            Op::Layout(Layout::Windows { count, size, .. }) => vec![count, size],
+            Op::Layout(Layout::Overlap { length, .. })
+            | Op::Region(Region::Scan(Scan { length, .. })) => vec![length],
+            Op::Source(Source::Param(_) | Source::Constant(_))
+            | Op::Layout(Layout::Transpose(_) | Layout::Reverse(_) | Layout::Concat(_))
+            | Op::Region(
+                Region::While { .. }
+                | Region::Switch(_)
+                | Region::Checkpoint(_)
+                | Region::Custom { .. }
+                | Region::Bind { .. },
+            )
+            | Op::Elementwise(_)
+            | Op::Reduce { .. }
+            | Op::Cumulative { .. }
+            | Op::Contract(_)
+            | Op::Gather { .. }
+            | Op::Scatter { .. }
+            | Op::Argsort
+            | Op::Factor(_)
+            | Op::Hartley { .. }
+            | Op::StopGradient
+            | Op::Check { .. } => vec![],
         }
     }
 }

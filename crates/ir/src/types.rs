@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use crate::{DType, Dim, Sizes};
+use crate::dim::OVERFLOW;
+use crate::{DType, Dim, Result, Sizes, ensure};
 
 pub type Shape = Vec<Dim>;
 
@@ -44,9 +45,22 @@ impl Type {
         self.shape.iter().map(Dim::as_usize).collect()
     }
 
-    /// The size in memory, if the shape has no symbols.
+    /// The size in memory, if the shape has no symbols. It saturates.
     pub fn bytes(&self) -> Option<usize> {
-        (self.volume() * self.dtype.bytes()).as_usize()
+        let grow = |bytes: usize, dim: &Dim| Some(bytes.saturating_mul(dim.as_usize()?));
+        self.shape.iter().try_fold(self.dtype.bytes(), grow)
+    }
+
+    /// Refuses a type that is past a limit. `origin` begins the message, as in "reshape gives".
+    pub fn within_limits(&self, origin: impl fmt::Display) -> Result<()> {
+        let (rank, most) = (self.rank(), Self::MAX_RANK);
+        ensure!(rank <= most, Limit, "{origin} {rank} axes, and the limit is {most}");
+        // Empty axes count as 1, so that strides cannot overflow either.
+        let sizes = self.shape.iter().filter_map(Dim::as_usize);
+        let span = sizes.fold(self.dtype.bytes(), |span, size| span.saturating_mul(size.max(1)));
+        ensure!(span <= Self::MAX_BYTES, Limit, "{origin} {self}, past the limit of 64 TiB");
+        ensure!(!self.shape.iter().any(Dim::overflowed), Limit, "{origin} {self}: {OVERFLOW}");
+        Ok(())
     }
 
     pub fn with_dtype(&self, dtype: DType) -> Self {

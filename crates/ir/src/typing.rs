@@ -1,8 +1,9 @@
 //! The typing rule of every op. A claim about sizes that the normal form cannot settle is handed
 //! back as open, and the rule goes on as if it held.
 
+use crate::dim::OVERFLOW;
 use crate::op::{Contract, Elementwise, Factor, Layout, Region, Scan, Source, Window};
-use crate::{Code, Condition, DType, Dim, Error, Op, Program, Result, Shape, Type, ensure};
+use crate::{Code, Condition, DType, Dim, Error, Op, Program, Result, Shape, Type};
 
 /// Open claims, each with what goes wrong if it is false.
 pub(crate) type Open = Vec<(Condition, String)>;
@@ -12,17 +13,7 @@ pub(crate) fn infer(op: &Op, args: &[&Type]) -> Result<(Vec<Type>, Open)> {
     let mut typing = Typing { name: op.name(), args, open: vec![] };
     let results = typing.results(op)?;
     for ty in &results {
-        let (rank, most) = (ty.rank(), Type::MAX_RANK);
-        ensure!(rank <= most, Limit, "{} gives {rank} axes, and the limit is {most}", op.name());
-        // Empty axes count as 1, so that strides cannot overflow either.
-        let sizes = ty.shape.iter().filter_map(Dim::as_usize);
-        let span = sizes.fold(ty.dtype.bytes(), |span, size| span.saturating_mul(size.max(1)));
-        ensure!(
-            span <= Type::MAX_BYTES,
-            Limit,
-            "{} gives {ty}, past the limit of 64 TiB",
-            op.name()
-        );
+        ty.within_limits(format_args!("{} gives", op.name()))?;
     }
     Ok((results, typing.open))
 }
@@ -52,6 +43,7 @@ impl<'a> Typing<'a> {
     }
 
     fn oblige(&mut self, claim: Condition, problem: impl FnOnce() -> String) -> Result<()> {
+        self.demand(!claim.overflowed(), Code::Limit, || OVERFLOW.into())?;
         match claim.decide() {
             Some(holds) => self.demand(holds, Code::ShapeMismatch, problem),
             None => {
@@ -225,7 +217,10 @@ impl<'a> Typing<'a> {
             Source::Iota(length) => {
                 self.is_size(length).map(|()| Type::new(DType::I64, [length.clone()]))
             }
-            Source::Size(_) => Ok(Type::scalar(DType::I64)),
+            Source::Size(dim) => {
+                self.demand(!dim.overflowed(), Code::Limit, || OVERFLOW.into())?;
+                Ok(Type::scalar(DType::I64))
+            }
         }
     }
 
