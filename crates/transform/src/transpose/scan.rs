@@ -1,0 +1,168 @@
+//! The transpose of a linear scan: a scan the other way, which also carries the running cotangents
+//! of the captures.
+
+use tensure_ir::op::{Region, Scan, Source};
+use tensure_ir::{Builder, Node, Op, Result, Type, Value};
+
+use super::region::relabel;
+use super::{Cotangent, Operand, Pass, transpose};
+use crate::contraction::Labels;
+use crate::subprogram::{footprint, nested};
+
+/// One trip of a reversed loop, and the contractions that it leaves for afterwards.
+///
+/// The cotangent of a captured matrix is a sum of thin products, one for each trip. One contraction
+/// over the stacked factors does the same work without rewriting the matrix each time.
+#[derive(Default)]
+pub(crate) struct Trip {
+    /// How many of the body's parameters are captures.
+    captures: usize,
+    /// The bytes that each trip may still stack: at first, as many as the forward loop did.
+    allowance: u64,
+    deferred: Vec<Product>,
+}
+
+struct Product {
+    capture: usize,
+    labels: Labels,
+    /// The cotangent and the known operand.
+    factors: [Value; 2],
+}
+
+impl Trip {
+    /// Takes on the contraction of `factors` that is a cotangent of `linear`, if that pays.
+    pub(super) fn defer(
+        &mut self,
+        b: &Builder,
+        linear: Value,
+        labels: &Labels,
+        factors: [Value; 2],
+    ) -> bool {
+        let is_new = |value| self.deferred.iter().all(|product| product.factors[0] != value);
+        let price = if is_new(factors[0]) { footprint(b.ty(factors[0])) } else { 0 };
+        if linear.index() >= self.captures || price > self.allowance {
+            return false;
+        }
+        self.allowance -= price;
+        self.deferred.push(Product { capture: linear.index(), labels: labels.clone(), factors });
+        true
+    }
+}
+
+/// The operands of the reversed scan, in the order in which its body takes them.
+struct Signature {
+    body: Builder,
+    operands: Vec<Value>,
+}
+
+impl Signature {
+    fn whole(&mut self, b: &Builder, operand: Value) -> Value {
+        self.operands.push(operand);
+        self.body.params([b.ty(operand).clone()])[0]
+    }
+
+    fn sliced(&mut self, b: &Builder, operand: Value) -> Value {
+        self.operands.push(operand);
+        self.body.params([Type::new(b.dtype(operand), &b.ty(operand).shape[1..])])[0]
+    }
+}
+
+impl Pass<'_> {
+    pub(super) fn scan(
+        &mut self,
+        b: &mut Builder,
+        node: &Node,
+        scan: &Scan,
+        seeds: &[Option<Cotangent>],
+    ) -> Result<()> {
+        let (args, first_input) = (&node.args, scan.captures + scan.carries);
+        let types = scan.body.param_types();
+        let mut new = Signature { body: nested(b), operands: vec![] };
+        let mut operands = vec![Operand::Linear(None); args.len()];
+        let (known, summed): (Vec<_>, Vec<_>) =
+            (0..scan.captures).partition(|&at| self.known(args[at]).is_some());
+        for at in known {
+            operands[at] = Operand::Known(new.whole(b, self.coefficients(node, &[args[at]])?[0]));
+        }
+        let captures = new.operands.len();
+        for &at in &summed {
+            let running = match self.operand(b, args[at])? {
+                Operand::Linear(Some(running)) => running,
+                _ => b.full(&types[at], 0.0)?,
+            };
+            operands[at] = Operand::Linear(Some(new.whole(b, running)));
+        }
+        let mut inner_seeds = vec![];
+        for (seed, ty) in seeds.iter().zip(&types[scan.captures..first_input]) {
+            let last = Cotangent::or_zeros(b, *seed, ty)?;
+            inner_seeds.push(Some(Cotangent::new(new.whole(b, last))));
+        }
+        let first_sliced = new.operands.len();
+        let mut trip = Trip { captures: scan.captures, ..Trip::default() };
+        for at in first_input..args.len() {
+            if let Some(stack) = self.known(args[at]) {
+                operands[at] = Operand::Known(new.sliced(b, stack));
+                trip.allowance = trip.allowance.saturating_add(footprint(&types[at]));
+            }
+        }
+        for seed in &seeds[scan.carries..] {
+            inner_seeds.push(seed.map(|ct| relabel(ct, |stack| new.sliced(b, stack))));
+        }
+
+        let body = &mut new.body;
+        let cotangents =
+            transpose(body, &scan.body, &operands, &inner_seeds, Some(&mut trip))?.cotangents;
+        let inputs = (first_input..args.len()).filter(|&at| cotangents[at].is_some());
+        let targets: Vec<_> =
+            summed.into_iter().chain(scan.captures..first_input).chain(inputs).collect();
+        let dense = |&at: &usize| Cotangent::or_zeros(body, cotangents[at], &types[at]);
+        let mut results = targets.iter().map(dense).collect::<Result<Vec<_>>>()?;
+
+        // A factor is an input, which is stacked already, or else becomes an output.
+        let mut stack = |factor: Value| match new.body.producer(factor).op {
+            Op::Source(Source::Param(at)) if at >= first_sliced => Stack::Input(new.operands[at]),
+            _ => Stack::Output(
+                results
+                    .iter()
+                    .skip(first_sliced - captures)
+                    .position(|&r| r == factor)
+                    .map_or_else(
+                        || {
+                            results.push(factor);
+                            results.len() - 1
+                        },
+                        |at| at + first_sliced - captures,
+                    ),
+            ),
+        };
+        let stacks: Vec<_> =
+            trip.deferred.iter().map(|product| product.factors.map(&mut stack)).collect();
+
+        let reversed = Scan {
+            body: new.body.finish(&results),
+            length: scan.length.clone(),
+            captures,
+            carries: first_sliced - captures,
+            reverse: !scan.reverse,
+        };
+        let results = b.apply_all(Op::Region(Region::Scan(reversed)), &new.operands)?;
+        for (&at, &result) in targets.iter().zip(&results) {
+            self.add(b, args[at], Cotangent::new(result))?;
+        }
+        for (product, stacks) in trip.deferred.into_iter().zip(stacks) {
+            let factors = stacks.map(|stack| match stack {
+                Stack::Input(value) => value,
+                Stack::Output(at) => results[at],
+            });
+            let sum = product.labels.with_leading_axis([true; 2], false).apply(b, factors)?;
+            self.add(b, args[product.capture], Cotangent::new(sum))?;
+        }
+        Ok(())
+    }
+}
+
+/// Where the values that a factor takes on all the trips are found.
+enum Stack {
+    Input(Value),
+    Output(usize),
+}
