@@ -1,0 +1,86 @@
+//! The choice of what runs a concrete program.
+
+use tensure_ir::{Program, Result, error};
+use tensure_runtime::Tensor;
+
+use crate::{Options, Stats};
+
+/// A program made ready for one back end.
+#[derive(Debug)]
+pub(crate) enum Engine {
+    Interpreter(Program),
+}
+
+impl Engine {
+    /// With `options.fuse`, refuses a program that does not keep the promise.
+    pub fn new(program: &Program, _options: &Options) -> Result<Self> {
+        Ok(Self::Interpreter(program.clone()))
+    }
+
+    pub fn run(&self, args: &[Tensor]) -> Result<Vec<Tensor>> {
+        match self {
+            Self::Interpreter(program) => tensure_interp::run(program, args),
+        }
+    }
+
+    /// # Safety
+    /// As for [`Compiled::run_raw`](crate::Compiled::run_raw).
+    #[allow(unsafe_code)]
+    pub unsafe fn run_raw(&self, args: &[*const u8], results: &[*mut u8]) -> Result<()> {
+        match self {
+            // SAFETY: the caller's promise is the same.
+            Self::Interpreter(program) => unsafe { interpret_raw(program, args, results) },
+        }
+    }
+
+    pub fn stats(&self) -> Stats {
+        match self {
+            Self::Interpreter(program) => interpreter_stats(program),
+        }
+    }
+
+    pub fn disassemble(&self) -> Result<String> {
+        match self {
+            Self::Interpreter(_) => Err(error!(
+                Unsupported,
+                "the interpreter runs this program: it has no machine code"
+            )
+            .with_help("use the native backend, on a CPU with AVX2 and FMA")),
+        }
+    }
+
+    /// The memory that the engine holds beyond its program.
+    pub fn bytes(&self) -> usize {
+        match self {
+            Self::Interpreter(_) => 0,
+        }
+    }
+}
+
+/// The interpreter runs each op by itself and stores each value.
+fn interpreter_stats(program: &Program) -> Stats {
+    let ops = program.nodes().iter().filter(|node| !node.args.is_empty());
+    let stored = ops.clone().flat_map(|node| node.results());
+    let temporaries = stored.filter(|value| !program.results().contains(value));
+    Stats {
+        kernels: ops.count(),
+        temporary_bytes: temporaries.filter_map(|value| program.ty(value).bytes()).sum(),
+    }
+}
+
+/// # Safety
+/// As for [`Compiled::run_raw`](crate::Compiled::run_raw).
+#[allow(unsafe_code)]
+unsafe fn interpret_raw(program: &Program, args: &[*const u8], results: &[*mut u8]) -> Result<()> {
+    let borrow = |(ty, &start): (tensure_ir::Type, &*const u8)| {
+        let shape = ty.sizes().expect("a compiled program is concrete");
+        // SAFETY: the caller vouches for the argument, and no tensor outlives this call.
+        unsafe { Tensor::foreign(ty.dtype, &shape, start, ()) }
+    };
+    let args: Vec<_> = program.param_types().into_iter().zip(args).map(borrow).collect();
+    for (tensor, &target) in tensure_interp::run(program, &args)?.iter().zip(results) {
+        // SAFETY: the caller gave room for each result, apart from the arguments.
+        unsafe { tensor.as_ptr().copy_to_nonoverlapping(target, tensor.byte_len()) };
+    }
+    Ok(())
+}

@@ -1,0 +1,140 @@
+//! A program as users hold it: checked once for all sizes, then specialized and compiled for the
+//! sizes of each call.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use tensure_ir::composite::Operand;
+use tensure_ir::{Code, Condition, Error, Program, Result, Type, ensure, error};
+use tensure_runtime::Tensor;
+
+use crate::pipeline::{Key, cached};
+use crate::scope::{self, Purpose, Scope, located};
+use crate::staged::values;
+use crate::{Array, Compiled, Input, Options, Staged, compile, is_tracing};
+
+/// A program whose obligations are proved, or are left to each call. Clones are cheap.
+#[derive(Clone, Debug)]
+pub struct Checked {
+    program: Program,
+    /// What the functions inlined into it asked for.
+    demands: Options,
+    serial: u64,
+}
+
+/// Traces `f` on named arguments, which may be symbolic, refined or weak, and checks it under
+/// `requires`.
+pub fn trace<E: From<Error>>(
+    inputs: &[Input],
+    requires: &[Condition],
+    strict: bool,
+    f: impl FnOnce(&[Array]) -> Result<Vec<Array>, E>,
+) -> Result<Checked, E> {
+    let mut scope = Scope::new(Purpose::Keep, Options::default());
+    requires.iter().for_each(|condition| scope.builder.require(condition.clone()));
+    let staged = scope.trace(inputs, f)?;
+    if let Some(capture) = staged.captures.first() {
+        let error = error!(
+            LeakedTracer,
+            "a Program cannot close over a traced or recorded {}",
+            capture.ty()
+        );
+        return Err(located(error.with_help("pass it to the function as an argument")).into());
+    }
+    Ok(Checked { demands: staged.options, ..Checked::new(&staged.program, strict)? })
+}
+
+impl Checked {
+    /// A refuted obligation is an error. So is an undecided one, if `strict`.
+    pub fn new(program: &Program, strict: bool) -> Result<Self> {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        let program = program.check(&mut tensure_smt::Z3::new(), strict).map_err(located)?;
+        Ok(Self {
+            program,
+            demands: Options::default(),
+            serial: NEXT.fetch_add(1, Ordering::Relaxed),
+        })
+    }
+
+    pub fn program(&self) -> &Program {
+        &self.program
+    }
+
+    fn options(&self, options: &Options) -> Options {
+        let mut options = *options;
+        options.absorb(&self.demands);
+        options
+    }
+
+    fn check_dtypes(&self, types: &[Type]) -> Result<()> {
+        let (params, given) = (self.program.params(), types.len());
+        let needed = params.len();
+        ensure!(given == needed, InvalidArgument, "the program takes {needed} arrays, not {given}");
+        for (param, found) in params.iter().zip(types) {
+            let (name, ty) = (&param.name, self.program.ty(param.value));
+            if found.dtype != ty.dtype {
+                let message = format!("argument {name} is {found}, but must be {ty}");
+                return Err(
+                    Error::new(Code::DType, message).with_help(format!("cast it to {}", ty.dtype))
+                );
+            }
+        }
+        Ok(())
+    }
+
+    /// The program for arguments of these concrete types.
+    pub fn specialize(&self, types: &[Type]) -> Result<Program> {
+        self.check_dtypes(types)?;
+        let sizes = |ty: &Type| {
+            ty.sizes().ok_or_else(|| {
+                error!(InvalidArgument, "code is compiled for known sizes, but an argument is {ty}")
+                    .with_help("give example arguments, or call the program")
+            })
+        };
+        let shapes = types.iter().map(sizes).collect::<Result<Vec<_>>>()?;
+        let shapes: Vec<_> = shapes.iter().map(Vec::as_slice).collect();
+        self.program.specialize(&self.program.sizes_for(&shapes)?)
+    }
+
+    /// Compiled code for arguments of these concrete types.
+    pub fn compile_for(&self, types: &[Type], options: &Options) -> Result<Arc<Compiled>> {
+        let options = self.options(options);
+        let compiled = cached(Key::Instance(self.serial, options, types.to_vec()), || {
+            if options.fuse {
+                tensure_transform::check_fusible(&self.program)?;
+            }
+            compile(&self.specialize(types)?, &options)
+        });
+        compiled.map_err(located)
+    }
+
+    pub fn run(&self, args: &[Tensor], options: &Options) -> Result<Vec<Tensor>> {
+        let types: Vec<_> = args.iter().map(Tensor::ty).collect();
+        self.compile_for(&types, options)?.run(args).map_err(located)
+    }
+
+    /// Calls the program anywhere: in a trace, on a tape or on plain arrays. A weak argument takes
+    /// the dtype of its parameter.
+    pub fn call(&self, args: &[Array], options: &Options) -> Result<Vec<Array>> {
+        let mut args = args.to_vec();
+        for (arg, param) in args.iter_mut().zip(self.program.params()) {
+            *arg = arg.yield_to(self.program.ty(param.value).dtype)?;
+        }
+        let types: Vec<_> = args.iter().map(Array::ty).collect();
+        if is_tracing() {
+            self.check_dtypes(&types).map_err(located)?;
+            return scope::extend(&args, |scope, args| {
+                scope.options.absorb(&self.options(options));
+                let results = scope.builder.call(&self.program, &values(args))?;
+                Ok(results.into_iter().map(Operand::strong).collect())
+            });
+        }
+        if args.iter().all(Array::is_concrete) {
+            let tensors: Vec<_> = args.iter().filter_map(Array::as_tensor).cloned().collect();
+            return Ok(self.run(&tensors, options)?.into_iter().map(Array::from).collect());
+        }
+        let program = self.specialize(&types).map_err(located)?;
+        let strong = vec![false; program.results().len()];
+        Staged::new(program, vec![], strong, self.options(options)).call(&args)
+    }
+}

@@ -1,0 +1,172 @@
+//! Derivatives in both modes. `wrt` marks the arguments to differentiate in.
+
+use std::iter::repeat;
+
+use tensure_ir::{Error, Op, Result, Type, ensure, error};
+use tensure_transform as transform;
+
+use crate::scope::{Purpose, located};
+use crate::staged::stage_for;
+use crate::{Array, Input, Staged};
+
+/// The marked positions, whose arguments must be floats.
+fn positions(args: &[Array], wrt: &[bool]) -> Result<Vec<usize>> {
+    let positions: Vec<_> = (0..args.len()).filter(|&i| wrt.get(i) == Some(&true)).collect();
+    match positions.iter().find(|&&position| !args[position].dtype().is_float()) {
+        None => Ok(positions),
+        Some(&position) => {
+            let ty = args[position].ty();
+            Err(located(
+                error!(
+                    NotDifferentiable,
+                    "cannot differentiate in input {position}, which is {ty}"
+                )
+                .with_help("pass a float, such as 2.0 for 2, or leave this argument out"),
+            ))
+        }
+    }
+}
+
+fn every(count: usize) -> Vec<usize> {
+    (0..count).collect()
+}
+
+/// Gives the results of `f`, and the gradient of the first in each marked argument. The other
+/// results are auxiliary.
+pub fn value_and_grad<E: From<Error>>(
+    args: &[Array],
+    wrt: &[bool],
+    f: impl FnOnce(&[Array]) -> Result<Vec<Array>, E>,
+) -> Result<(Vec<Array>, Vec<Array>), E> {
+    let wrt = positions(args, wrt)?;
+    let staged = stage_for(Purpose::Differentiate, &Input::like(args), f)?;
+    let program = transform::value_and_grad(&staged.program, &wrt);
+    Ok(staged.call_derived(program, (args, &[]), wrt.iter().map(|&i| args[i].weak))?)
+}
+
+/// Gives the results of `f` and their tangents.
+pub fn jvp<E: From<Error>>(
+    primals: &[Array],
+    tangents: &[Array],
+    f: impl FnOnce(&[Array]) -> Result<Vec<Array>, E>,
+) -> Result<(Vec<Array>, Vec<Array>), E> {
+    let (primals, tangents) = pair_up(primals, tangents).map_err(located)?;
+    let staged = stage_for(Purpose::Differentiate, &Input::like(&primals), f)?;
+    let program = transform::jvp(&staged.program, &every(primals.len()), &every(staged.weak.len()));
+    Ok(staged.call_derived(program, (&primals, &tangents), staged.weak.clone())?)
+}
+
+/// Gives each primal and its tangent one type.
+fn pair_up(primals: &[Array], tangents: &[Array]) -> Result<(Vec<Array>, Vec<Array>)> {
+    let (count, given) = (primals.len(), tangents.len());
+    ensure!(count == given, InvalidArgument, "jvp got {count} primals but {given} tangents");
+    let pair = |(position, (primal, tangent)): (usize, (&Array, &Array))| {
+        let primal = primal.yield_to(tangent.dtype())?;
+        let tangent = tangent.conform(&primal.ty(), || format!("tangent {position}"))?;
+        Ok((primal, tangent))
+    };
+    primals.iter().zip(tangents).enumerate().map(pair).collect()
+}
+
+/// Takes cotangents of a function's results to those of its arguments, any number of times.
+#[derive(Debug)]
+pub struct Pullback {
+    backward: Staged,
+    residuals: Vec<Array>,
+    /// The type of each result that has a cotangent.
+    results: Vec<Type>,
+}
+
+/// For `f` that gives `(outputs, auxiliary)`: all its results, and the pullback of the outputs.
+pub fn vjp<E: From<Error>>(
+    primals: &[Array],
+    f: impl FnOnce(&[Array]) -> Result<(Vec<Array>, Vec<Array>), E>,
+) -> Result<(Vec<Array>, Pullback), E> {
+    let (staged, outputs) = stage_with_aux(primals, f)?;
+    let transform::Vjp { forward, backward } =
+        transform::vjp(&staged.program, &every(primals.len()), &outputs).map_err(located)?;
+    let (results, residuals) = staged.call_derived(Ok(forward), (primals, &[]), repeat(false))?;
+    let weak = primals.iter().map(Array::is_weak).collect();
+    let backward = Staged::new(backward, vec![], weak, staged.options);
+    let types = results[..outputs.len()].iter().map(Array::ty).collect();
+    Ok((results, Pullback { backward, residuals, results: types }))
+}
+
+impl Pullback {
+    pub fn call(&self, cotangents: &[Array]) -> Result<Vec<Array>> {
+        let (given, needed) = (cotangents.len(), self.results.len());
+        if given != needed {
+            return Err(located(error!(
+                InvalidArgument,
+                "the pullback takes {needed} cotangents, not {given}"
+            )));
+        }
+        let mut args = self.residuals.clone();
+        for (position, (cotangent, ty)) in cotangents.iter().zip(&self.results).enumerate() {
+            args.push(cotangent.conform(ty, || format!("cotangent {position}"))?);
+        }
+        self.backward.call(&args)
+    }
+}
+
+/// Traces a function that gives `(outputs, auxiliary)`, and tells where the outputs are.
+fn stage_with_aux<E: From<Error>>(
+    args: &[Array],
+    f: impl FnOnce(&[Array]) -> Result<(Vec<Array>, Vec<Array>), E>,
+) -> Result<(Staged, Vec<usize>), E> {
+    let mut count = 0;
+    let staged = stage_for(Purpose::Differentiate, &Input::like(args), |args| {
+        let (outputs, auxiliary) = f(args)?;
+        count = outputs.len();
+        Ok::<_, E>([outputs, auxiliary].concat())
+    })?;
+    Ok((staged, every(count)))
+}
+
+/// For `f` that gives `(outputs, auxiliary)`: all its results, and a block of the Jacobian for each
+/// output and, within that, each marked argument. A block has the output's axes first.
+pub fn jacfwd<E: From<Error>>(
+    args: &[Array],
+    wrt: &[bool],
+    f: impl FnOnce(&[Array]) -> Result<(Vec<Array>, Vec<Array>), E>,
+) -> Result<(Vec<Array>, Vec<Array>), E> {
+    jacobian(transform::jacfwd, args, wrt, f)
+}
+
+/// As [`jacfwd`], in reverse mode.
+pub fn jacrev<E: From<Error>>(
+    args: &[Array],
+    wrt: &[bool],
+    f: impl FnOnce(&[Array]) -> Result<(Vec<Array>, Vec<Array>), E>,
+) -> Result<(Vec<Array>, Vec<Array>), E> {
+    jacobian(transform::jacrev, args, wrt, f)
+}
+
+fn jacobian<E: From<Error>>(
+    mode: fn(&tensure_ir::Program, &[usize], &[usize]) -> Result<tensure_ir::Program>,
+    args: &[Array],
+    wrt: &[bool],
+    f: impl FnOnce(&[Array]) -> Result<(Vec<Array>, Vec<Array>), E>,
+) -> Result<(Vec<Array>, Vec<Array>), E> {
+    let wrt = positions(args, wrt)?;
+    let (staged, outputs) = stage_with_aux(args, f)?;
+    Ok(staged.call_derived(mode(&staged.program, &wrt, &outputs), (args, &[]), repeat(false))?)
+}
+
+/// The same value, with a zero derivative.
+pub fn stop_gradient(x: &Array) -> Result<Array> {
+    if x.is_concrete() {
+        return Ok(x.clone());
+    }
+    x.map(|builder, x| builder.apply(Op::StopGradient, &[x]))
+}
+
+/// Calls `f` with no derivative flowing in or out. It is not traced apart, so on a tape it may
+/// still branch on values.
+pub fn no_grad<E: From<Error>>(
+    args: &[Array],
+    f: impl FnOnce(&[Array]) -> Result<Vec<Array>, E>,
+) -> Result<Vec<Array>, E> {
+    let stop = |arrays: &[Array]| arrays.iter().map(stop_gradient).collect::<Result<Vec<_>>>();
+    Ok(stop(&f(&stop(args)?)?)?)
+}

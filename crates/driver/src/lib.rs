@@ -1,0 +1,39 @@
+//! What the Python and Rust doors share: tracing, the transforms on flat lists of arrays, the
+//! pipeline with its cache, and the tape. A door only flattens trees and calls the user's function.
+//!
+//! Every transform works alike: it traces the function to a closed program, transforms that, and
+//! calls the result. A call is inlined inside a trace, recorded if it touches a tape, and otherwise
+//! compiled and run. A callback's error type is the door's own.
+
+mod array;
+mod autodiff;
+mod backend;
+mod batch;
+mod branch;
+mod buffer;
+mod cache;
+mod checked;
+mod custom;
+mod derivative;
+pub mod hartley;
+mod loops;
+mod options;
+mod pipeline;
+mod scope;
+mod staged;
+mod tape;
+
+pub use array::Array;
+pub use autodiff::{Activity, Mode, Mutation, Outcome, autodiff};
+pub use batch::vmap;
+pub use branch::{cond, switch};
+pub use buffer::Buffer;
+pub use checked::{Checked, trace};
+pub use custom::{Derived, checkpoint, custom_jvp, custom_vjp};
+pub use derivative::{Pullback, jacfwd, jacrev, jvp, no_grad, stop_gradient, value_and_grad, vjp};
+pub use loops::{associative_scan, fori_loop, scan, while_loop};
+pub use options::{Backend, Math, Options};
+pub use pipeline::{Compiled, Stats, compile};
+pub use scope::{is_tracing, locate};
+pub use staged::{Input, Staged, apply, stage};
+pub use tape::Tape;

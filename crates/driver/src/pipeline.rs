@@ -1,0 +1,202 @@
+//! From a concrete program to something that runs. Equal programs share what is compiled.
+
+use std::sync::Arc;
+
+use tensure_ir::op::{Region, Scan, Source};
+use tensure_ir::{Builder, Code, Error, Location, Op, Program, Result, Type, ensure, error};
+use tensure_runtime::Tensor;
+
+use crate::backend::Engine;
+use crate::cache::Cache;
+use crate::{Backend, Options};
+
+/// Compiles a checked and transformed program whose sizes are all known.
+pub fn compile(program: &Program, options: &Options) -> Result<Arc<Compiled>> {
+    let program = erase_rules(program)?;
+    let key = Key::Structure(program.clone(), *options, check_locations(&program));
+    cached(key, || {
+        ensure_concrete(&program)?;
+        let program = match options.backend {
+            Backend::Native => program.without_proven_checks()?,
+            Backend::Reference => program,
+        };
+        let engine = Engine::new(&program, options)?;
+        Ok(Arc::new(Compiled::new(&program, engine)))
+    })
+}
+
+#[derive(PartialEq, Eq, Hash)]
+pub(crate) enum Key {
+    /// Locations are no part of a program's identity, but compiled checks report theirs.
+    Structure(Program, Options, Vec<Option<Location>>),
+    /// A checked program, by its serial number, on arguments of these types.
+    Instance(u64, Options, Vec<Type>),
+}
+
+static COMPILED: Cache<Key, Arc<Compiled>> = Cache::new(256 << 20);
+
+pub(crate) fn cached(
+    key: Key,
+    compile: impl FnOnce() -> Result<Arc<Compiled>>,
+) -> Result<Arc<Compiled>> {
+    if let Some(compiled) = COMPILED.get(&key) {
+        return Ok(compiled);
+    }
+    let compiled = compile()?;
+    COMPILED.insert(key, compiled.clone(), compiled.bytes);
+    Ok(compiled)
+}
+
+/// Calls `visit` on each node of the program and of its regions.
+fn each_node<'p>(program: &'p Program, visit: &mut impl FnMut(&'p tensure_ir::Node)) {
+    for node in program.nodes() {
+        visit(node);
+        if let Op::Region(region) = &node.op {
+            region.programs().into_iter().for_each(|inner| each_node(inner, visit));
+        }
+    }
+}
+
+fn check_locations(program: &Program) -> Vec<Option<Location>> {
+    let mut locations = vec![];
+    if program.can_fail() {
+        each_node(program, &mut |node| {
+            locations.extend(matches!(node.op, Op::Check { .. }).then(|| node.location.clone()));
+        });
+    }
+    locations
+}
+
+/// Inlines the functions that have custom derivatives. Their rules are of no more use, and would
+/// keep equal programs apart and the user's closures alive.
+fn erase_rules(program: &Program) -> Result<Program> {
+    let mut found = false;
+    each_node(program, &mut |node| found |= matches!(node.op, Op::Region(Region::Custom { .. })));
+    if !found {
+        return Ok(program.clone());
+    }
+    let mut builder = Builder::new();
+    builder.inherit(program);
+    let args = builder.params_of(program, Type::clone);
+    let results = builder.rewrite(program, &args, |builder, node, args| {
+        let Op::Region(region) = &node.op else { return builder.apply_all(node.op.clone(), args) };
+        let region = match region {
+            Region::Custom { body, .. } => return builder.inline(&erase_rules(body)?, args),
+            Region::Scan(scan) => {
+                Region::Scan(Scan { body: erase_rules(&scan.body)?, ..scan.clone() })
+            }
+            Region::While { test, body } => {
+                Region::While { test: erase_rules(test)?, body: erase_rules(body)? }
+            }
+            Region::Switch(branches) => {
+                Region::Switch(branches.iter().map(erase_rules).collect::<Result<_>>()?)
+            }
+            Region::Checkpoint(body) => Region::Checkpoint(erase_rules(body)?),
+            Region::Bind { symbol, body } => {
+                Region::Bind { symbol: symbol.clone(), body: erase_rules(body)? }
+            }
+        };
+        builder.apply_all(Op::Region(region), args)
+    })?;
+    Ok(builder.finish(&results))
+}
+
+/// A symbol can only get this far by being kept from a trace that has ended.
+fn ensure_concrete(program: &Program) -> Result<()> {
+    for node in program.nodes() {
+        let sized = node.results().all(|value| program.ty(value).bytes().is_some());
+        if !sized
+            || matches!(&node.op, Op::Source(Source::Size(dim)) if dim.as_constant().is_none())
+        {
+            return Err(error!(
+                LeakedTracer,
+                "{} uses a symbolic size outside its trace",
+                node.op.name()
+            )
+            .with_help("read sizes from the function's own arguments")
+            .at(node.location.as_ref()));
+        }
+    }
+    Ok(())
+}
+
+/// What one call costs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stats {
+    pub kernels: usize,
+    /// The memory that a call needs besides its arguments and results.
+    pub temporary_bytes: usize,
+}
+
+/// A program that is ready to run, on any number of threads at once.
+#[derive(Debug)]
+pub struct Compiled {
+    engine: Engine,
+    params: Vec<Type>,
+    results: Vec<Type>,
+    bytes: usize,
+}
+
+impl Compiled {
+    fn new(program: &Program, engine: Engine) -> Self {
+        /// A node with its type and its share of the tables, roughly.
+        const NODE_BYTES: usize = 256;
+        let mut bytes = engine.bytes();
+        each_node(program, &mut |node| {
+            bytes += NODE_BYTES;
+            if let Op::Source(Source::Constant(literal)) = &node.op {
+                bytes += literal.bytes().len();
+            }
+        });
+        Self { engine, params: program.param_types(), results: program.result_types(), bytes }
+    }
+
+    pub fn param_types(&self) -> &[Type] {
+        &self.params
+    }
+
+    pub fn result_types(&self) -> &[Type] {
+        &self.results
+    }
+
+    /// A result may share its memory with an argument or with another result.
+    pub fn run(&self, args: &[Tensor]) -> Result<Vec<Tensor>> {
+        let (given, needed) = (args.len(), self.params.len());
+        ensure!(given == needed, InvalidArgument, "the program takes {needed} arrays, not {given}");
+        for (position, (arg, ty)) in args.iter().zip(&self.params).enumerate() {
+            let fits = arg
+                .shape()
+                .iter()
+                .map(|&size| Some(size))
+                .eq(ty.shape.iter().map(|d| d.as_usize()));
+            if !fits || arg.dtype() != ty.dtype {
+                let code = if fits { Code::DType } else { Code::ShapeMismatch };
+                let message = format!("argument {position} is {}, but must be {ty}", arg.ty());
+                return Err(Error::new(code, message));
+            }
+        }
+        self.engine.run(args)
+    }
+
+    /// Runs without checking the arguments or allocating the results.
+    ///
+    /// # Safety
+    /// There is a pointer for each parameter and each result, to a dense row-major array of its
+    /// type that is aligned to its element. A result overlaps no other array, and nothing else
+    /// writes to any of them during the call.
+    #[allow(unsafe_code)]
+    #[inline]
+    pub unsafe fn run_raw(&self, args: &[*const u8], results: &[*mut u8]) -> Result<()> {
+        // SAFETY: the caller's promise is the same.
+        unsafe { self.engine.run_raw(args, results) }
+    }
+
+    pub fn stats(&self) -> Stats {
+        self.engine.stats()
+    }
+
+    /// The machine code, as text.
+    pub fn disassemble(&self) -> Result<String> {
+        self.engine.disassemble()
+    }
+}
