@@ -340,7 +340,10 @@ fn search(mut trial: Instruction, signature: Signature, operands: &[Operand]) ->
         let fits = trial.op_count() as usize == named.clone().count()
             && (accessed == 0 || trial.memory_size().size() == accessed)
             && encoder.encode(&trial, 0).is_ok();
-        let is_evex = encoder.take_buffer().first() == Some(&0x62);
-        (fits && (is_evex || !signature.needs_evex)).then_some(Encoding { code, is_evex })
+        let prefix = encoder.take_buffer().first().copied();
+        // No operand of `ret` tells its 16-bit form from the real one.
+        let (is_evex, is_16_bit) = (prefix == Some(0x62), prefix == Some(0x66));
+        (fits && !is_16_bit && (is_evex || !signature.needs_evex))
+            .then_some(Encoding { code, is_evex })
     })
 }
