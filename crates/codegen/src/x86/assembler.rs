@@ -320,7 +320,7 @@ fn set_immediate(instruction: &mut Instruction, immediate: Immediate) -> OpKind 
     }
 }
 
-/// The first encoding that takes these operands. iced lists VEX before the longer EVEX.
+/// An encoding that takes these operands: VEX if there is one, since EVEX is longer.
 fn search(mut trial: Instruction, signature: Signature, operands: &[Operand]) -> Option<Encoding> {
     let named = operands.iter().filter(|operand| !matches!(operand, Operand::Under(..)));
     let mut accessed = 0;
@@ -335,7 +335,8 @@ fn search(mut trial: Instruction, signature: Signature, operands: &[Operand]) ->
         }
     }
     let mut encoder = Encoder::new(64);
-    Code::values().filter(|code| code.mnemonic() == signature.mnemonic).find_map(|code| {
+    let codes = Code::values().filter(|code| code.mnemonic() == signature.mnemonic);
+    let fitting = codes.filter_map(|code| {
         trial.set_code(code);
         let fits = trial.op_count() as usize == named.clone().count()
             && (accessed == 0 || trial.memory_size().size() == accessed)
@@ -345,5 +346,6 @@ fn search(mut trial: Instruction, signature: Signature, operands: &[Operand]) ->
         let (is_evex, is_16_bit) = (prefix == Some(0x62), prefix == Some(0x66));
         (fits && !is_16_bit && (is_evex || !signature.needs_evex))
             .then_some(Encoding { code, is_evex })
-    })
+    });
+    fitting.min_by_key(|encoding| encoding.is_evex)
 }
