@@ -135,7 +135,7 @@ impl<'s> Scope<'s> {
     }
 
     /// `arg` with the value of an operand put in its place, for a parameter that shapes the program.
-    fn known(&self, arg: &Arg) -> Result<Arg> {
+    pub fn known(&self, arg: &Arg) -> Result<Arg> {
         let Arg::Operand(operand) = arg else { return Ok(arg.clone()) };
         let array = self.wrap(*operand);
         if let Op::Source(Source::Size(dim)) = self.build(|b| b.producer(array.value).op.clone()) {
@@ -182,6 +182,16 @@ pub(super) trait Parameter<'s>: Sized {
 
     fn take(cursor: &mut Cursor<'s>) -> Result<Self> {
         Self::read(cursor.scope, cursor.rest.split_off_first().unwrap_or(&Arg::None))
+    }
+}
+
+impl<'s> Parameter<'s> for &'s Scope<'s> {
+    fn read(scope: &'s Scope<'s>, _: &Arg) -> Result<Self> {
+        Ok(scope)
+    }
+
+    fn take(cursor: &mut Cursor<'s>) -> Result<Self> {
+        Ok(cursor.scope)
     }
 }
 

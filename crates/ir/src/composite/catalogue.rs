@@ -10,11 +10,25 @@ use super::{Arg, Operand};
 use crate::Result;
 
 const SUBJECTS: &[&[Function]] = &[
+    super::arrange::FUNCTIONS,
     super::contract::FUNCTIONS,
+    super::create::FUNCTIONS,
+    super::einsum::FUNCTIONS,
     super::elementwise::FUNCTIONS,
+    super::hartley::FUNCTIONS,
     super::index::FUNCTIONS,
+    super::linalg::FUNCTIONS,
+    super::nn::FUNCTIONS,
+    super::numeric::FUNCTIONS,
+    super::order::FUNCTIONS,
+    super::pad::FUNCTIONS,
+    super::random::FUNCTIONS,
     super::reduce::FUNCTIONS,
     super::shape::FUNCTIONS,
+    super::special::FUNCTIONS,
+    super::statistics::FUNCTIONS,
+    super::take::FUNCTIONS,
+    super::window::FUNCTIONS,
 ];
 
 pub(super) struct Function {
@@ -46,7 +60,8 @@ pub fn names() -> impl Iterator<Item = &'static str> {
 
 /// The names of a function's parameters, in order.
 pub fn parameters(name: &str) -> Option<&'static [&'static str]> {
-    find(name).map(|function| function.parameters)
+    let parameters = find(name)?.parameters;
+    Some(parameters.strip_prefix(&["scope"]).unwrap_or(parameters))
 }
 
 /// What a function may return.
@@ -67,7 +82,8 @@ impl Results for Vec<Array<'_>> {
 }
 
 /// Defines `FUNCTIONS`. An entry `f(x, axis);` calls the Rust function `f`, whose signature says
-/// how each argument is read; an entry `f(x: Array) => body;` has its body in place.
+/// how each argument is read; an entry `f(x: Array) => body;` has its body in place. A
+/// function that may be given no array names `scope` first, which reads no argument.
 macro_rules! functions {
     ($($name:ident($($parameter:ident $(: $ty:ty)?),*) $(=> $body:expr)?;)*) => {
         pub(super) const FUNCTIONS: &[super::catalogue::Function] = &[$(

@@ -4,15 +4,22 @@ use super::array::Array;
 use super::catalogue::functions;
 use super::elementwise::multiply;
 use super::promote::promote;
-use super::shape::distinct_axes;
+use super::shape::{distinct_axes, expand_dims, stack, unstack};
 use crate::op::Contract;
-use crate::{DType, Dim, Op, Result, ensure};
+use crate::{DType, Dim, Op, Result, Shape, ensure};
 
 functions! {
     matmul(a, b);
     dot(a, b);
     inner(a, b);
     tensordot(a, b, axes_a, axes_b);
+    vdot(a: Array, b: Array) => dot(a.ravel()?, b.ravel()?);
+    vecdot(a, b, axis);
+    matvec(a, b: Array) => matmul(a, expand_dims(b, vec![-1])?).and_then(|y| y.remove_axis(y.rank() - 1));
+    vecmat(a: Array, b) => matmul(expand_dims(a, vec![-2])?, b).and_then(|y| y.remove_axis(y.rank() - 2));
+    outer(a: Array, b: Array) => multiply(a.ravel()?.insert_axis(1)?, b.ravel()?);
+    kron(a, b);
+    cross(a, b, axis_a, axis_b, axis);
 }
 
 /// An array with a label for each axis; no label occurs twice.
@@ -109,4 +116,45 @@ fn tensordot<'s>(a: Array<'s>, b: Array<'s>, left: Vec<i64>, right: Vec<i64>) ->
     ensure!(left.len() == right.len(), InvalidArgument, "each axis of `a` needs one of `b`");
     let (left, right) = (distinct_axes(&left, a.rank())?, distinct_axes(&right, b.rank())?);
     contract(a, b, Contract { batch: vec![], summed: left.into_iter().zip(right).collect() })
+}
+
+fn vecdot<'s>(a: Array<'s>, b: Array<'s>, axis: Option<i64>) -> Result<Array<'s>> {
+    let last = |x: Array<'s>| x.move_axis(x.axis(axis.unwrap_or(-1))?, x.rank().saturating_sub(1));
+    let product = matmul(last(a)?.insert_axis(a.rank() - 1)?, last(b)?.insert_axis(b.rank())?)?;
+    product.reshape(&product.shape()[..product.rank() - 2])
+}
+
+fn kron<'s>(a: Array<'s>, b: Array<'s>) -> Result<Array<'s>> {
+    let (a, b) = (a.with_rank(b.rank())?, b.with_rank(a.rank())?);
+    let outer: Shape = a.shape().into_iter().flat_map(|size| [size, Dim::ONE]).collect();
+    let inner: Shape = b.shape().into_iter().flat_map(|size| [Dim::ONE, size]).collect();
+    let shape: Shape = (0..a.rank()).map(|axis| a.size(axis) * b.size(axis)).collect();
+    multiply(a.reshape(&outer)?, b.reshape(&inner)?)?.reshape(&shape)
+}
+
+fn cross<'s>(
+    a: Array<'s>,
+    b: Array<'s>,
+    axis_a: Option<i64>,
+    axis_b: Option<i64>,
+    axis: Option<i64>,
+) -> Result<Array<'s>> {
+    let components = |x: Array<'s>, axis: Option<i64>| {
+        let axis = x.axis(axis.unwrap_or(-1))?;
+        let is_plane = x.size(axis) == Dim::from(2);
+        let shape = x.shape_with(axis, if is_plane { 2 } else { 3 });
+        x.scope.same_size(&x.size(axis), &shape[axis])?;
+        unstack(x.reshape(&shape)?, Some(axis as i64))
+    };
+    let (mut a, mut b) = (components(a, axis_a)?, components(b, axis_b)?);
+    let minor =
+        |a: &[Array<'s>], b: &[Array<'s>], i: usize, j: usize| (a[i] * b[j])? - (a[j] * b[i]);
+    if a.len() == 2 && b.len() == 2 {
+        return minor(&a, &b, 0, 1);
+    }
+    for vector in [&mut a, &mut b] {
+        vector.resize(3, vector[0].full_like(0.0)?);
+    }
+    let minors = [(1, 2), (2, 0), (0, 1)].map(|(i, j)| minor(&a, &b, i, j));
+    stack(minors.into_iter().collect::<Result<_>>()?, axis.or(Some(-1)))
 }

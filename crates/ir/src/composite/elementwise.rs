@@ -32,6 +32,8 @@ functions! {
     logaddexp2(x, y) => in_floats([x, y], |[x, y]| log_of_sum(x, y, Unary::Exp2, 1.0 / LN_2));
     nextafter(x, y);
     heaviside(x, at_zero);
+    ldexp(x, exponent);
+    modf(x);
 
     equal(x: Array, y: Array) => x.eq(y);
     not_equal(x: Array, y: Array) => x.ne(y);
@@ -112,7 +114,7 @@ pub(super) fn primitive<'s>(op: Elementwise, operands: &[Array<'s>]) -> Result<A
     let values = &mut operands[usize::from(op == Elementwise::Select)..];
     let mut dtype = common_dtype(values);
     match (op, &*values) {
-        (Elementwise::Cast(to), [x]) => return x.cast(to),
+        (Elementwise::Cast(to), [x]) => return x.scope.make(|b| b.cast(x.value, to)),
         (Elementwise::Bitcast(to), [x]) => return x.bitcast(to),
         (Elementwise::Compare(op), &[x, y]) if mixes_integers(x, y) => {
             return Ok(compare_integers(op, x, y)?.weak_if(weak));
@@ -343,6 +345,23 @@ fn heaviside<'s>(x: Array<'s>, at_zero: Array<'s>) -> Result<Array<'s>> {
     })
 }
 
+/// Three factors reach every exponent that leaves some `f64` finite and nonzero.
+fn ldexp<'s>(x: Array<'s>, exponent: Array<'s>) -> Result<Array<'s>> {
+    ensure!(!exponent.dtype().is_float(), DType, "the exponent must be an integer");
+    let exponent = exponent.cast(DType::I64)?.max(-3000)?.min(3000)?;
+    let power = |n: Result<Array<'s>>| (n? + 1023)?.binary(Binary::Shl, 52)?.bitcast(DType::F64);
+    let third = (exponent / 3)?;
+    let scaled = (x.cast(DType::F64)? * power(Ok(third)))? * power(Ok(third));
+    (scaled? * power(exponent - (third * 2)))?.cast(float_dtype(x.dtype()))
+}
+
+fn modf(x: Array) -> Result<Vec<Array>> {
+    let whole = x.unary(Unary::Trunc)?;
+    let fraction = isinf(x)?.select(0.0, x - whole.stop_gradient())?;
+    let zero = fraction.stop_gradient()?.copysign(whole.stop_gradient())?;
+    Ok(vec![fraction.eq(0)?.select(zero, fraction)?, whole])
+}
+
 pub(super) fn isinf(x: Array) -> Result<Array> {
     if x.dtype().is_float() { x.abs()?.eq(f64::INFINITY) } else { x.ne(x) }
 }
@@ -400,7 +419,7 @@ fn sinc(x: Array) -> Result<Array> {
 }
 
 /// The greatest finite value of a float dtype.
-pub(super) fn largest(dtype: DType) -> f64 {
+fn largest(dtype: DType) -> f64 {
     let greatest = crate::Scalar::greatest(dtype);
     let infinite = u64::from(greatest.to_f64().is_infinite());
     crate::Scalar::from_bits(dtype, greatest.bits() - infinite).to_f64()

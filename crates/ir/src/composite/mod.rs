@@ -4,15 +4,29 @@
 //! and leave explicit casts and broadcasts in the program.
 
 mod arg;
+mod arrange;
 mod array;
 mod catalogue;
 mod contract;
+mod create;
+mod einsum;
 mod elementwise;
+mod hartley;
 mod index;
+mod linalg;
+mod nn;
+mod numeric;
+mod order;
+mod pad;
 mod promote;
+mod random;
 mod reduce;
 mod selection;
 mod shape;
+mod special;
+mod statistics;
+mod take;
+mod window;
 
 pub use arg::Arg;
 pub use catalogue::{names, parameters};

@@ -1,7 +1,8 @@
 //! Promotion, as in NumPy 2 and `ml_dtypes`: it depends on dtypes and weakness, never on values.
 
 use super::array::Array;
-use crate::{Code, DType, Kind, Op, Result, error};
+use crate::op::Monoid;
+use crate::{Code, DType, Dim, Kind, Literal, Op, Result, Scalar, error};
 
 /// Whether NumPy casts `narrow` to `wide` safely.
 fn holds(wide: DType, narrow: DType) -> bool {
@@ -93,9 +94,43 @@ pub(super) fn in_floats<'s, const N: usize>(
     Ok(result.cast(dtype)?.weak_if(result.weak))
 }
 
+/// A constant of at most this many elements is cast while tracing.
+const FOLDED_ELEMENTS: usize = 256;
+
+/// The bits of an `f64` that `f32` has no room for.
+const BELOW_F32: i64 = (1 << 29) - 1;
+
+/// The primitive narrows `f64` through `f32`, as `ml_dtypes` does, but NumPy rounds to `f16` only
+/// once. Rounding to odd first makes the two agree.
+fn cast_scalar(x: Scalar, dtype: DType) -> Scalar {
+    if (x.dtype(), dtype) != (DType::F64, DType::F16) {
+        return x.cast(dtype);
+    }
+    let (bits, below) = (x.bits(), BELOW_F32 as u64);
+    Scalar::from_bits(DType::F64, (bits | ((bits & below) + below)) & !below).cast(dtype)
+}
+
 impl Array<'_> {
     pub fn cast(self, dtype: DType) -> Result<Self> {
-        self.scope.make(|b| b.cast(self.value, dtype))
+        let is_tiny = |literal: &Literal| literal.elements().len() <= FOLDED_ELEMENTS;
+        match (self.dtype(), self.literal().filter(is_tiny)) {
+            (from, _) if from == dtype => Ok(self.strong()),
+            (_, Some(literal)) => {
+                let elements = literal.elements().map(|element| cast_scalar(element, dtype));
+                self.scope.constant(Literal::from_scalars(dtype, literal.shape(), elements)?)
+            }
+            (DType::F64, _) if dtype == DType::F16 => {
+                let fixed = self.stop_gradient()?;
+                let bits = fixed.bitcast(DType::I64)?;
+                let odd = ((bits | ((bits & BELOW_F32)? + BELOW_F32))? & !BELOW_F32)?;
+                let x = fixed
+                    .abs()?
+                    .lt(f64::INFINITY)?
+                    .select(self - (fixed - odd.bitcast(DType::F64)), self)?;
+                self.scope.make(|b| b.cast(x.value, dtype))
+            }
+            _ => self.scope.make(|b| b.cast(self.value, dtype)),
+        }
     }
 
     /// Whether each element is nonzero.
@@ -129,15 +164,14 @@ impl Array<'_> {
     /// `message` is an element that does not, and the others are the `witnesses`.
     pub fn check_range(
         self,
-        least: impl Into<crate::Dim>,
-        greatest: impl Into<crate::Dim>,
+        least: impl Into<Dim>,
+        greatest: impl Into<Dim>,
         code: Code,
         message: String,
         witnesses: &[Self],
     ) -> Result<()> {
-        use crate::op::Monoid::{Max, Min};
         let axes: Vec<_> = (0..self.rank()).collect();
-        let (lowest, highest) = (self.fold(Min, &axes)?, self.fold(Max, &axes)?);
+        let (lowest, highest) = (self.fold(Monoid::Min, &axes)?, self.fold(Monoid::Max, &axes)?);
         let below = highest.le(greatest.into())?;
         let ok = (below & lowest.ge(least.into()))?;
         let culprit = if axes.is_empty() { self } else { below.select(lowest, highest)? };

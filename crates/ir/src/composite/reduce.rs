@@ -77,7 +77,7 @@ pub(super) struct Reduction<'s> {
     pub x: Array<'s>,
     pub axes: Vec<usize>,
     keepdims: bool,
-    mask: Option<Array<'s>>,
+    pub mask: Option<Array<'s>>,
 }
 
 impl<'s> Reduction<'s> {
@@ -96,13 +96,13 @@ impl<'s> Reduction<'s> {
         Self { keepdims: true, ..self.clone() }
     }
 
-    /// Gives the result's shape to an array that has one element for each of the result's.
-    pub fn shaped(&self, result: Array<'s>) -> Result<Array<'s>> {
+    /// The shape of the result.
+    pub fn shape(&self) -> Shape {
         let size = |(axis, size)| match self.axes.contains(&axis) {
             true => self.keepdims.then_some(Dim::ONE),
             false => Some(size),
         };
-        result.reshape(&self.x.shape().into_iter().enumerate().filter_map(size).collect::<Shape>())
+        self.x.shape().into_iter().enumerate().filter_map(size).collect()
     }
 
     /// Reduces `values`, which are shaped like `x`.
@@ -111,10 +111,10 @@ impl<'s> Reduction<'s> {
             Some(mask) => mask.select(values, values.identity(monoid))?,
             None => values,
         };
-        self.shaped(values.fold(monoid, &self.axes)?)
+        values.fold(monoid, &self.axes)?.reshape(&self.shape())
     }
 
-    fn volume(&self) -> Dim {
+    pub fn volume(&self) -> Dim {
         self.axes.iter().fold(Dim::ONE, |volume, &axis| volume * self.x.size(axis))
     }
 
@@ -200,7 +200,7 @@ pub(super) fn position_of(
     let best = x.fold(monoid, &[axis])?.insert_axis(axis)?;
     let hit = if x.dtype().is_float() { x.eq(best)? | x.is_nan() } else { x.eq(best) };
     let positions = hit?.select(x.scope.iota(&x.shape(), axis), i64::MAX)?;
-    over.shaped(positions.fold(Monoid::Min, &[axis])?)
+    positions.fold(Monoid::Min, &[axis])?.reshape(&over.shape())
 }
 
 pub(super) fn mean(over: Reduction, dtype: Option<DType>) -> Result<Array> {
@@ -218,6 +218,8 @@ pub(super) fn spread<'s>(
     let dtype = dtype.unwrap_or(quotient_dtype(over.x.dtype()));
     let x = over.x.cast(quotient_dtype(dtype).accumulator())?;
     let centred = (x - over.keeping().mean(x))?;
+    // Masked before it is squared, so that a NaN left out does not reach the gradient.
+    let centred = over.mask.map_or(Ok(centred), |mask| mask.select(centred, 0.0))?;
     let squares = over.fold(Monoid::Sum, (centred * centred)?)?;
     finish((squares / over.count(x.dtype(), correction.unwrap_or(0.0)))?)?.cast(dtype)
 }

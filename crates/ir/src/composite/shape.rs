@@ -6,10 +6,11 @@ use super::array::Array;
 use super::catalogue::functions;
 use super::promote::promote_all;
 use crate::op::Layout;
-use crate::{Condition, Dim, Op, Result, Shape, ensure, error};
+use crate::{Condition, Dim, Op, Result, Shape, Type, ensure, error};
 
 functions! {
     reshape(x, shape);
+    copy(x: Array) => Ok(x.strong());
     ravel(x: Array) => x.ravel();
     transpose(x, axes);
     matrix_transpose(x: Array) => x.demand_rank(2).and_then(|()| swapaxes(x, -1, -2));
@@ -108,6 +109,25 @@ impl Array<'_> {
         self.reshape(&shape)
     }
 
+    /// Puts axes of size 1 in front, until there are `rank` at least.
+    pub fn with_rank(self, rank: usize) -> Result<Self> {
+        ensure!(
+            rank <= Type::MAX_RANK,
+            Limit,
+            "{rank} axes are past the limit of {}",
+            Type::MAX_RANK
+        );
+        let ones = vec![Dim::ONE; rank.saturating_sub(self.rank())];
+        self.reshape(&[ones, self.shape()].concat())
+    }
+
+    /// The shape, with `size` along `axis`.
+    pub fn shape_with(self, axis: usize, size: impl Into<Dim>) -> Shape {
+        let mut shape = self.shape();
+        shape[axis] = size.into();
+        shape
+    }
+
     /// Drops an axis of size 1.
     pub fn remove_axis(self, axis: usize) -> Result<Self> {
         let mut shape = self.shape();
@@ -159,7 +179,7 @@ impl Array<'_> {
     }
 }
 
-fn reshape(x: Array, mut shape: Shape) -> Result<Array> {
+pub(super) fn reshape(x: Array, mut shape: Shape) -> Result<Array> {
     let volume = x.ty().volume();
     if let Some(open) = shape.iter().position(|size| *size == Dim::from(-1)) {
         shape[open] = Dim::ONE;
@@ -198,7 +218,7 @@ pub(super) fn moveaxis(x: Array, source: Vec<i64>, destination: Vec<i64>) -> Res
     x.permute(&permutation)
 }
 
-fn expand_dims(x: Array, axes: Vec<i64>) -> Result<Array> {
+pub(super) fn expand_dims(x: Array, axes: Vec<i64>) -> Result<Array> {
     let mut axes = distinct_axes(&axes, x.rank() + axes.len())?;
     axes.sort_unstable();
     axes.into_iter().try_fold(x.strong(), Array::insert_axis)
