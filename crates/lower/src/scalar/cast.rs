@@ -3,13 +3,12 @@
 use tensure_ir::{DType, Kind};
 
 use super::integer::{fills_lane_unsigned, wrap};
-use super::lane;
-use super::narrow::Format;
 use super::value::Value;
+use super::{lane, narrow};
 use crate::kernel::Lane;
 
 pub fn cast(x: Value, from: DType, to: DType) -> Value {
-    let rounded = |x| Format::of(to).map_or(x, |format| format.round(x));
+    let rounded = |x| narrow::round(x, to);
     match (from.kind(), to.kind()) {
         _ if from == to => x,
         (_, Kind::Bool) => x.ne(0),

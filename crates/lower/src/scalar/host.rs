@@ -16,5 +16,5 @@ macro_rules! lane_functions {
     )*};
 }
 
-lane_functions!(Unary: cbrt Cbrt, exp Exp, exp2 Exp2, expm1 Expm1, log Log, log2 Log2, log10 Log10, log1p Log1p, sigmoid Sigmoid, sin Sin, cos Cos, tan Tan, asin Asin, acos Acos, atan Atan, sinh Sinh, cosh Cosh, tanh Tanh, asinh Asinh, acosh Acosh, atanh Atanh, erf Erf, erfc Erfc, erfinv Erfinv, lgamma Lgamma);
-lane_functions!(Binary: rem Rem, pow Pow, atan2 Atan2, hypot Hypot, polygamma Polygamma);
+lane_functions!(Unary: sin Sin, cos Cos, tan Tan, erfinv Erfinv, lgamma Lgamma);
+lane_functions!(Binary: rem Rem, polygamma Polygamma);

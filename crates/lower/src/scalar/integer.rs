@@ -172,7 +172,7 @@ pub fn pow<'a>(dtype: DType, base: Value<'a>, exponent: Value<'a>) -> Value<'a> 
 }
 
 /// `base` to a positive power, by squaring.
-pub fn repeated_product(base: Value, exponent: i64) -> Value {
+fn repeated_product(base: Value, exponent: i64) -> Value {
     (0..exponent.ilog2()).rev().fold(base, |power, bit| {
         if exponent >> bit & 1 == 1 { power * power * base } else { power * power }
     })

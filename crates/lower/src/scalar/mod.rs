@@ -10,6 +10,7 @@ mod cost;
 mod float;
 mod host;
 mod integer;
+mod math;
 mod narrow;
 mod value;
 
@@ -18,6 +19,7 @@ use tensure_ir::op::{Binary, Elementwise, Unary};
 use tensure_ir::{DType, Kind, Scalar};
 
 use self::integer::wrap;
+use self::math::{exponential, logarithm, power, special, trigonometric};
 use self::narrow::Format;
 use self::value::{Value, emit};
 use crate::kernel::{Builder, Lane, UnaryOp, Var};
@@ -115,18 +117,13 @@ fn fit(x: Value, dtype: DType) -> Value {
     match dtype.kind() {
         Kind::Bool => x,
         Kind::Signed | Kind::Unsigned => wrap(x, dtype),
-        Kind::Float => Format::of(dtype).map_or(x, |format| format.round_arithmetic(x)),
+        Kind::Float => Format::of(dtype).map_or(x, |format| format.round(x)),
     }
-}
-
-/// Rounds the result of a longer float formula to `dtype`.
-fn round(x: Value, dtype: DType) -> Value {
-    Format::of(dtype).map_or(x, |format| format.round(x))
 }
 
 fn unary(op: Unary, dtype: DType, x: Value) -> Value {
     let is_float = dtype.is_float();
-    let ask = |function| round(x.patch(x.literal(Lane::M32, -1), function, [x, x]), dtype);
+    let round = |result| narrow::round(result, dtype);
     match op {
         Unary::Neg if is_float => -x,
         Unary::Neg => wrap(-x, dtype),
@@ -142,37 +139,37 @@ fn unary(op: Unary, dtype: DType, x: Value) -> Value {
         Unary::Round => x.unary(UnaryOp::Round),
         Unary::Sqrt => fit(x.sqrt(), dtype),
         Unary::Rsqrt => fit(1.0 / x.sqrt(), dtype),
-        Unary::Cbrt => ask(host::cbrt),
-        Unary::Exp => ask(host::exp),
-        Unary::Exp2 => ask(host::exp2),
-        Unary::Expm1 => ask(host::expm1),
-        Unary::Log => ask(host::log),
-        Unary::Log2 => ask(host::log2),
-        Unary::Log10 => ask(host::log10),
-        Unary::Log1p => ask(host::log1p),
-        Unary::Sigmoid => ask(host::sigmoid),
-        Unary::Sin => ask(host::sin),
-        Unary::Cos => ask(host::cos),
-        Unary::Tan => ask(host::tan),
-        Unary::Asin => ask(host::asin),
-        Unary::Acos => ask(host::acos),
-        Unary::Atan => ask(host::atan),
-        Unary::Sinh => ask(host::sinh),
-        Unary::Cosh => ask(host::cosh),
-        Unary::Tanh => ask(host::tanh),
-        Unary::Asinh => ask(host::asinh),
-        Unary::Acosh => ask(host::acosh),
-        Unary::Atanh => ask(host::atanh),
-        Unary::Erf => ask(host::erf),
-        Unary::Erfc => ask(host::erfc),
-        Unary::Erfinv => ask(host::erfinv),
-        Unary::Lgamma => ask(host::lgamma),
+        Unary::Cbrt => round(power::cbrt(x)),
+        Unary::Exp => round(exponential::exp(x)),
+        Unary::Exp2 => round(exponential::exp2(x)),
+        Unary::Expm1 => round(exponential::expm1(x)),
+        Unary::Log => round(logarithm::log(x)),
+        Unary::Log2 => round(logarithm::log2(x)),
+        Unary::Log10 => round(logarithm::log10(x)),
+        Unary::Log1p => round(logarithm::log1p(x)),
+        Unary::Sigmoid => round(exponential::sigmoid(x)),
+        Unary::Sin => round(trigonometric::sin(x)),
+        Unary::Cos => round(trigonometric::cos(x)),
+        Unary::Tan => round(trigonometric::tan(x)),
+        Unary::Asin => round(trigonometric::asin(x)),
+        Unary::Acos => round(trigonometric::acos(x)),
+        Unary::Atan => round(trigonometric::atan(x)),
+        Unary::Sinh => round(exponential::sinh(x)),
+        Unary::Cosh => round(exponential::cosh(x)),
+        Unary::Tanh => round(exponential::tanh(x)),
+        Unary::Asinh => round(logarithm::asinh(x)),
+        Unary::Acosh => round(logarithm::acosh(x)),
+        Unary::Atanh => round(logarithm::atanh(x)),
+        Unary::Erf => round(special::erf(x)),
+        Unary::Erfc => round(special::erfc(x)),
+        Unary::Erfinv => round(special::erfinv(x)),
+        Unary::Lgamma => round(special::lgamma(x)),
     }
 }
 
 fn binary<'a>(op: Binary, dtype: DType, a: Value<'a>, b: Value<'a>) -> Value<'a> {
     let (is_float, is_bool) = (dtype.is_float(), dtype == DType::Bool);
-    let ask = |function| round(a.patch(a.literal(Lane::M32, -1), function, [a, b]), dtype);
+    let round = |result| narrow::round(result, dtype);
     match op {
         Binary::Add => fit(a + b, dtype),
         Binary::Sub => fit(a - b, dtype),
@@ -181,7 +178,7 @@ fn binary<'a>(op: Binary, dtype: DType, a: Value<'a>, b: Value<'a>) -> Value<'a>
         Binary::Div => integer::div(dtype, a, b),
         Binary::Rem if is_float => float::rem(a, b),
         Binary::Rem => integer::rem(dtype, a, b),
-        Binary::Pow if is_float => ask(host::pow),
+        Binary::Pow if is_float => round(power::pow(a, b)),
         Binary::Pow => integer::pow(dtype, a, b),
         Binary::Max if is_float => float::max(a, b),
         Binary::Max if is_bool => a | b,
@@ -189,10 +186,10 @@ fn binary<'a>(op: Binary, dtype: DType, a: Value<'a>, b: Value<'a>) -> Value<'a>
         Binary::Min if is_float => float::min(a, b),
         Binary::Min if is_bool => a & b,
         Binary::Min => integer::min(dtype, a, b),
-        Binary::Atan2 => ask(host::atan2),
-        Binary::Hypot => ask(host::hypot),
+        Binary::Atan2 => round(trigonometric::atan2(a, b)),
+        Binary::Hypot => round(power::hypot(a, b)),
         Binary::Copysign => float::copysign(a, b),
-        Binary::Polygamma => ask(host::polygamma),
+        Binary::Polygamma => round(a.patch(a.literal(Lane::M32, -1), host::polygamma, [a, b])),
         Binary::And => a & b,
         Binary::Or => a | b,
         Binary::Xor => a ^ b,

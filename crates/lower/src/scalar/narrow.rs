@@ -82,16 +82,9 @@ impl Format {
         (fields >> self.dropped()) & self.magnitude() | fields.sign_bit() >> self.sign_distance()
     }
 
-    /// Rounds any `f32` to nearest-even.
+    /// Rounds to nearest-even. A NaN must have a payload that fits, as it does if one instruction
+    /// made it from values of this format.
     pub fn round(self, x: Value) -> Value {
-        let rounded = self.round_arithmetic(x);
-        // Rounding by integer addition could carry a NaN's payload away.
-        if self.is_prefix() { rounded.unless(x.is_nan(), f64::NAN) } else { rounded }
-    }
-
-    /// Rounds what the hardware computed from values of this format: if that is NaN, its payload
-    /// fits already.
-    pub fn round_arithmetic(self, x: Value) -> Value {
         let dropped = self.dropped();
         if self.is_prefix() {
             let bits = x.to_bits();
@@ -110,4 +103,12 @@ impl Format {
         };
         rounded | x.sign_bit()
     }
+}
+
+/// Rounds any float in register form to `dtype`, if that is a narrow one.
+pub fn round(x: Value, dtype: DType) -> Value {
+    let Some(format) = Format::of(dtype) else { return x };
+    let rounded = format.round(x);
+    // Rounding by integer addition could carry a NaN's payload away.
+    if format.is_prefix() { rounded.unless(x.is_nan(), f64::NAN) } else { rounded }
 }
