@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from mpmath import mp
-from scipy.optimize import linprog
+from mpmath import mp  # type: ignore[import-untyped]
+from scipy.optimize import linprog  # type: ignore[import-untyped]
 
 mp.dps = 70
 POINTS = 400
@@ -86,7 +86,9 @@ def fit(form: Form, dtype: Any) -> tuple[list[Any], float]:
     return [dtype(float(c)) for c in coefficients], units
 
 
-def tail(function: Callable[[Real], Real], head: Callable[[Real], Real], power: int) -> Any:
+def tail(
+    function: Callable[[Real], Real], head: Callable[[Real], Real], power: int
+) -> Any:
     """The sampler for `function(x) = head(x) + x^power P(x)`."""
     return lambda x: ((function(x) - head(x)) / x**power, abs(x**power / function(x)))
 
@@ -100,7 +102,9 @@ def odd(function: Callable[[Real], Real]) -> Callable[[Real], Sample]:
     return in_square(tail(function, lambda x: x, 3))
 
 
-def even(function: Callable[[Real], Real], at_zero: int = 1) -> Callable[[Real], Sample]:
+def even(
+    function: Callable[[Real], Real], at_zero: int = 1
+) -> Callable[[Real], Sample]:
     return in_square(tail(function, lambda x: at_zero, 2))
 
 
@@ -142,7 +146,9 @@ def forms(
     centre: float = 0.0,
 ) -> tuple[Form, Form]:
     """One form for both widths."""
-    return Form(sample, interval, terms[0], centre), Form(sample, interval, terms[1], centre)
+    return Form(sample, interval, terms[0], centre), Form(
+        sample, interval, terms[1], centre
+    )
 
 
 # Reduced arguments, with room for a quotient that rounded the other way.
@@ -176,14 +182,21 @@ POLYNOMIALS: dict[str, tuple[str, tuple[Form, Form]]] = {
         forms(even(lambda r: r * mp.coth(r / 2), 2), (0.0, HALF_LN_2**2), (2, 5)),
     ),
     "SINH": ("sinh r = r + r³ P(r²)", forms(odd(mp.sinh), (0.0, HALF_LN_2**2), (2, 5))),
-    "COSH": ("cosh r = 1 + r² P(r²)", forms(even(mp.cosh), (0.0, HALF_LN_2**2), (3, 5))),
+    "COSH": (
+        "cosh r = 1 + r² P(r²)",
+        forms(even(mp.cosh), (0.0, HALF_LN_2**2), (3, 5)),
+    ),
     "LOG": (
         "log(1 + f) = f + f² P(f) in f32, and 2 atanh s = 2 s + s³ P(s²) in f64",
         (Form(LOG_BY_SERIES, MANTISSA, 8), LOG_BY_RATIO),
     ),
     "LOG_EXTENDED": (
         "2 atanh s = 2 s + 2 s³ / 3 + s⁵ P(s²)",
-        forms(in_square(tail(log_ratio, lambda s: 2 * s + 2 * s**3 / 3, 5)), RATIO_SQUARED, (3, 7)),
+        forms(
+            in_square(tail(log_ratio, lambda s: 2 * s + 2 * s**3 / 3, 5)),
+            RATIO_SQUARED,
+            (3, 7),
+        ),
     ),
     "SIN": ("sin r = r + r³ P(r²)", forms(odd(mp.sin), (0.0, EIGHTH_TURN**2), (3, 6))),
     "COS": ("cos r = 1 + r² P(r²)", forms(even(mp.cos), (0.0, EIGHTH_TURN**2), (3, 6))),
@@ -199,7 +212,10 @@ POLYNOMIALS: dict[str, tuple[str, tuple[Form, Form]]] = {
     ),
     "ERFC": (
         "erfc x = exp(-x²) (1 + v P(v - 3/8)) / (1 + 2 x), where v = x / (x + 2)",
-        (Form(erfc_factor, (0.0, 0.84), 9, 0.375), Form(erfc_factor, (0.0, 0.935), 24, 0.375)),
+        (
+            Form(erfc_factor, (0.0, 0.84), 9, 0.375),
+            Form(erfc_factor, (0.0, 0.935), 24, 0.375),
+        ),
     ),
     "ERFINV": (
         "erfinv x = x (√π / 2 + w P(w - 4)), where w = -log(1 - x²)",
