@@ -1,8 +1,10 @@
 //! Turns kernels into machine code.
 
 mod code;
+mod executable;
 mod isa;
 mod x86;
 
 pub use code::Code;
+pub use executable::{Executable, Options};
 pub use isa::Isa;

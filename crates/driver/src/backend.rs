@@ -1,25 +1,40 @@
 //! The choice of what runs a concrete program.
 
+use std::sync::LazyLock;
+
+use tensure_codegen::{Executable, Isa};
 use tensure_ir::{Program, Result, error};
 use tensure_runtime::Tensor;
 
-use crate::{Options, Stats};
+use crate::{Backend, Math, Options, Stats};
+
+/// Read once, since compiled programs are cached without regard to it.
+static ISA: LazyLock<Result<Option<Isa>>> = LazyLock::new(Isa::detect);
 
 /// A program made ready for one back end.
 #[derive(Debug)]
 pub(crate) enum Engine {
     Interpreter(Program),
+    Native(Box<Executable>),
 }
 
 impl Engine {
-    /// With `options.fuse`, refuses a program that does not keep the promise.
-    pub fn new(program: &Program, _options: &Options) -> Result<Self> {
-        Ok(Self::Interpreter(program.clone()))
+    /// A processor that has no code generator runs on the interpreter.
+    pub fn new(program: &Program, options: &Options) -> Result<Self> {
+        let isa = match options.backend {
+            Backend::Native => ISA.clone()?,
+            Backend::Reference => None,
+        };
+        let Some(isa) = isa else { return Ok(Self::Interpreter(program.clone())) };
+        let (contract_fma, fuse) = (options.math != Math::Exact, options.fuse);
+        let options = tensure_codegen::Options { isa, contract_fma, fuse };
+        Ok(Self::Native(Box::new(Executable::compile(program, &options)?)))
     }
 
     pub fn run(&self, args: &[Tensor]) -> Result<Vec<Tensor>> {
         match self {
             Self::Interpreter(program) => tensure_interp::run(program, args),
+            Self::Native(code) => code.run(args),
         }
     }
 
@@ -30,12 +45,17 @@ impl Engine {
         match self {
             // SAFETY: the caller's promise is the same.
             Self::Interpreter(program) => unsafe { interpret_raw(program, args, results) },
+            // SAFETY: as above.
+            Self::Native(code) => unsafe { code.run_raw(args, results) },
         }
     }
 
     pub fn stats(&self) -> Stats {
         match self {
             Self::Interpreter(program) => interpreter_stats(program),
+            Self::Native(code) => {
+                Stats { kernels: code.kernels(), temporary_bytes: code.temporary_bytes() }
+            }
         }
     }
 
@@ -46,6 +66,7 @@ impl Engine {
                 "the interpreter runs this program: it has no machine code"
             )
             .with_help("use the native backend, on a CPU with AVX2 and FMA")),
+            Self::Native(code) => Ok(code.disassemble()),
         }
     }
 
@@ -53,6 +74,7 @@ impl Engine {
     pub fn bytes(&self) -> usize {
         match self {
             Self::Interpreter(_) => 0,
+            Self::Native(code) => code.held_bytes(),
         }
     }
 }

@@ -114,8 +114,7 @@ fn check(code: Code, message: &str, args: &[Tensor]) -> Result<()> {
     if integer(&args[0]) != 0 {
         return Ok(());
     }
-    let fill = |message: String, witness| message.replacen("{}", &integer(witness).to_string(), 1);
-    Err(Error::new(code, args[1..].iter().fold(message.into(), fill)))
+    Err(Error::of_check(code, message, args[1..].iter().map(integer)))
 }
 
 /// The value of a `bool` or `i64` scalar.

@@ -71,6 +71,13 @@ impl Error {
         Self(Box::new(Details { code, message: message.into(), help: None, location: None }))
     }
 
+    /// The failure of a check: each `{}` in `message` stands for the next witness.
+    #[doc(hidden)]
+    pub fn of_check(code: Code, message: &str, witnesses: impl Iterator<Item = i64>) -> Self {
+        let fill = |message: String, witness: i64| message.replacen("{}", &witness.to_string(), 1);
+        Self::new(code, witnesses.fold(message.into(), fill))
+    }
+
     /// Adds a way out.
     #[must_use]
     pub fn with_help(mut self, help: impl Into<String>) -> Self {

@@ -3,7 +3,7 @@
 use tensure_codegen::{Code, Isa};
 use tensure_ir::op::Elementwise;
 use tensure_ir::{DType, Scalar};
-use tensure_lower::kernel::{Address, Builder, Expr, Function, Span, Ty, Var};
+use tensure_lower::kernel::{Address, Builder, Expr, Function, Span, Structure, Ty, Var};
 use tensure_lower::scalar;
 
 /// Operands are padded to a multiple of every number of lanes.

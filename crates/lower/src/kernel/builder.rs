@@ -4,8 +4,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
-    Address, BinaryOp, Block, Carried, Compare, Expr, Function, IndexOp, Lane, LaneFunction, Span,
-    Stmt, Target, Ty, UnaryOp, Var,
+    Address, BinaryOp, Block, Compare, Expr, Function, IndexOp, Lane, LaneFunction, Span, Stmt,
+    Target, Ty, UnaryOp, Var,
 };
 
 /// A block that is still open.
@@ -87,7 +87,12 @@ impl Builder {
         self.constants.get(&var).copied()
     }
 
-    fn fresh(&mut self, ty: Ty, depth: usize) -> Var {
+    /// How many blocks lie around the variable's definition.
+    pub fn depth_of(&self, var: Var) -> usize {
+        self.depths[var.index()]
+    }
+
+    pub(super) fn fresh(&mut self, ty: Ty, depth: usize) -> Var {
         if let Ty::Vector(lane, lanes) = ty {
             debug_assert!(
                 lanes.is_power_of_two() && lane.bytes() * lanes <= self.target.vector_bytes
@@ -98,12 +103,12 @@ impl Builder {
         Var(self.types.len() as u32 - 1)
     }
 
-    fn depth(&self) -> usize {
+    pub(super) fn depth(&self) -> usize {
         self.scopes.len() - 1
     }
 
     /// Defines an expression whose value depends on its operands alone. That is true of a load
-    /// only if nothing writes its memory within the innermost [`Builder::isolated`].
+    /// only if nothing writes its memory within the innermost [`isolated`](super::Structure::isolated).
     pub fn define(&mut self, expr: Expr, ty: Ty) -> Var {
         let mut depth = match expr {
             Expr::Constant(_) => 0,
@@ -315,109 +320,40 @@ impl Builder {
         self.define(Expr::Patch { value, mask, function, a, b }, self.ty(value))
     }
 
-    fn block(&mut self, sealed: bool, build: impl FnOnce(&mut Self) -> Vec<Var>) -> Block {
-        let floor = if sealed { self.scopes.len() } else { self.scopes[self.depth()].floor };
-        self.scopes.push(Scope { floor, ..Scope::default() });
-        let yields = build(self);
-        let scope = self.scopes.pop().expect("the scope was pushed above");
-        Block { stmts: scope.stmts, yields }
+    /// The place after the statements so far, for [`Builder::interleave_since`].
+    pub fn mark(&self) -> usize {
+        self.scopes[self.depth()].stmts.len()
     }
 
-    /// Runs `build` in line, but lets nothing move out of it or be shared across its edges.
-    pub fn isolated<T>(&mut self, build: impl FnOnce(&mut Self) -> T) -> T {
-        let (first, mut outcome) = (self.size(), None);
-        let block = self.block(true, |builder| {
-            outcome = Some(build(builder));
-            vec![]
-        });
+    /// Takes the runs of expressions that began at each of the `marks` and deals them out in
+    /// turn, so that the processor finds independent work close together.
+    pub fn interleave_since(&mut self, marks: &[usize]) {
+        if marks.len() < 2 {
+            return;
+        }
         let depth = self.depth();
-        self.depths[first..].iter_mut().for_each(|defined| *defined = depth.min(*defined));
-        self.scopes[depth].stmts.extend(block.stmts);
-        outcome.expect("the block was built")
-    }
-
-    fn carry(&mut self, initial: &[Var]) -> (Vec<Carried>, Vec<Var>) {
-        let depth = self.depth();
-        let carried = initial.iter().map(|&initial| {
-            let ty = self.ty(initial);
-            Carried { initial, current: self.fresh(ty, depth + 1), last: self.fresh(ty, depth) }
-        });
-        let carried: Vec<_> = carried.collect();
-        let current = carried.iter().map(|value| value.current).collect();
-        (carried, current)
-    }
-
-    /// Gives the values that a block yields the types that its construct needs.
-    fn conform(&mut self, values: Vec<Var>, like: &[Var]) -> Vec<Var> {
-        let conform = |(value, &like)| match self.ty(like) {
-            Ty::Index => value,
-            Ty::Vector(lane, lanes) => {
-                let value = self.convert(value, lane);
-                self.splat(value, lanes)
-            }
+        let stmts = &mut self.scopes[depth].stmts;
+        let mut pending = FxHashSet::default();
+        let mut take = |stmt| match stmt {
+            Stmt::Let(var, expr) if pending.insert(var) => (var, expr),
+            _ => unreachable!("only expressions are interleaved"),
         };
-        values.into_iter().zip(like).map(conform).collect()
-    }
-
-    /// A loop of `trips` trips. `body` takes the counter and the carried values, and gives the
-    /// next ones; the last are returned. A single trip needs no loop.
-    pub fn repeat(
-        &mut self,
-        (start, trips, step): (i64, i64, i64),
-        initial: &[Var],
-        body: impl FnOnce(&mut Self, Var, &[Var]) -> Vec<Var>,
-    ) -> Vec<Var> {
-        if trips <= 0 {
-            return initial.to_vec();
+        let runs =
+            marks.iter().rev().map(|&mark| stmts.drain(mark..).map(&mut take).collect::<Vec<_>>());
+        let mut runs: Vec<_> = runs.map(|run| run.into_iter().peekable()).collect();
+        while !pending.is_empty() {
+            for run in runs.iter_mut().rev() {
+                let ready = run.next_if(|(_, expr)| {
+                    let mut ready = true;
+                    expr.for_each_operand(|operand| ready &= !pending.contains(&operand));
+                    ready
+                });
+                if let Some((var, expr)) = ready {
+                    pending.remove(&var);
+                    stmts.push(Stmt::Let(var, expr));
+                }
+            }
         }
-        if trips == 1 {
-            let counter = self.integer(start);
-            let last = body(self, counter, initial);
-            return self.conform(last, initial);
-        }
-        let counter = self.fresh(Ty::Index, self.depth() + 1);
-        let (carried, current) = self.carry(initial);
-        let body = self.block(false, |builder| {
-            let next = body(builder, counter, &current);
-            builder.conform(next, initial)
-        });
-        let last = carried.iter().map(|value| value.last).collect();
-        self.push(Stmt::For { counter, start, end: start + trips * step, step, carried, body });
-        last
-    }
-
-    /// See [`Stmt::While`]. `part` builds the test when given `false`, then the body.
-    pub fn repeat_while(
-        &mut self,
-        initial: &[Var],
-        mut part: impl FnMut(&mut Self, bool, &[Var]) -> Vec<Var>,
-    ) -> Vec<Var> {
-        let (carried, current) = self.carry(initial);
-        let test = self.block(true, |builder| part(builder, false, &current));
-        let body = self.block(true, |builder| {
-            let next = part(builder, true, &current);
-            builder.conform(next, initial)
-        });
-        let last = carried.iter().map(|value| value.last).collect();
-        self.push(Stmt::While { carried, test, body });
-        last
-    }
-
-    /// See [`Stmt::If`]. `branch` builds the `then` block when given `true`, then the other.
-    pub fn choose(
-        &mut self,
-        condition: Var,
-        mut branch: impl FnMut(&mut Self, bool) -> Vec<Var>,
-    ) -> Vec<Var> {
-        let then = self.block(true, |builder| branch(builder, true));
-        let otherwise = self.block(true, |builder| {
-            let values = branch(builder, false);
-            builder.conform(values, &then.yields)
-        });
-        let results: Vec<_> =
-            then.yields.iter().map(|&v| self.fresh(self.ty(v), self.depth())).collect();
-        self.push(Stmt::If { condition, then, otherwise, results: results.clone() });
-        results
     }
 
     /// See [`Stmt::Call`].
@@ -427,39 +363,43 @@ impl Builder {
         result
     }
 
-    /// Builds `copies` runs of expressions and deals them out in turn, so that the processor
-    /// finds independent work close together. The runs must not store or loop.
-    pub fn interleave<T>(
-        &mut self,
-        copies: usize,
-        mut build: impl FnMut(&mut Self, usize) -> T,
-    ) -> Vec<T> {
-        let depth = self.depth();
-        let start = self.scopes[depth].stmts.len();
-        let (mut runs, mut outcomes, mut pending) = (vec![], vec![], FxHashSet::default());
-        for copy in 0..copies {
-            outcomes.push(build(self, copy));
-            let run = self.scopes[depth].stmts.drain(start..).map(|stmt| match stmt {
-                Stmt::Let(var, expr) => (var, expr),
-                _ => unreachable!("only expressions are interleaved"),
-            });
-            let run: Vec<_> = run.collect();
-            pending.extend(run.iter().map(|&(var, _)| var));
-            runs.push(run.into_iter().peekable());
-        }
-        while !pending.is_empty() {
-            for run in &mut runs {
-                let ready = run.next_if(|(_, expr)| {
-                    let mut ready = true;
-                    expr.for_each_operand(|operand| ready &= !pending.contains(&operand));
-                    ready
-                });
-                if let Some((var, expr)) = ready {
-                    pending.remove(&var);
-                    self.scopes[depth].stmts.push(Stmt::Let(var, expr));
+    /// Opens a block. Nothing moves out of one that is `sealed`.
+    pub(super) fn open(&mut self, sealed: bool) {
+        let floor = if sealed { self.scopes.len() } else { self.scopes[self.depth()].floor };
+        self.scopes.push(Scope { floor, ..Scope::default() });
+    }
+
+    /// Closes the innermost block, which yields `values` at the types of `like`, where given.
+    pub(super) fn close(&mut self, values: Vec<Var>, like: Option<&[Var]>) -> Block {
+        let yields = like.map(|like| self.conform(&values, like)).unwrap_or(values);
+        Block { stmts: self.scopes.pop().expect("a block is open").stmts, yields }
+    }
+
+    /// Closes the innermost block and leaves its statements in line.
+    pub(super) fn dissolve(&mut self) {
+        for stmt in self.close(vec![], None).stmts {
+            let defined = match &stmt {
+                Stmt::Let(var, _) | Stmt::Call { result: var, .. } => vec![*var],
+                Stmt::For { carried, .. } | Stmt::While { carried, .. } => {
+                    carried.iter().map(|value| value.last).collect()
                 }
-            }
+                Stmt::If { results, .. } => results.clone(),
+                Stmt::Store(..) | Stmt::Prefetch(_) | Stmt::ReturnUnlessZero(_) => vec![],
+            };
+            let depth = self.depth();
+            defined.into_iter().for_each(|var| self.depths[var.index()] = depth);
+            self.push(stmt);
         }
-        outcomes
+    }
+
+    pub(super) fn conform(&mut self, values: &[Var], like: &[Var]) -> Vec<Var> {
+        let conform = |(&value, &like)| match self.ty(like) {
+            Ty::Index => value,
+            Ty::Vector(lane, lanes) => {
+                let value = self.convert(value, lane);
+                self.splat(value, lanes)
+            }
+        };
+        values.iter().zip(like).map(conform).collect()
     }
 }

@@ -4,8 +4,10 @@
 //! definition to the end of its block. Every [`Expr`] is free of side effects.
 
 mod builder;
+mod structure;
 
 pub use builder::Builder;
+pub use structure::Structure;
 pub use tensure_ir::op::Compare;
 
 /// The vector registers that kernels are shaped for.

@@ -1,0 +1,202 @@
+//! Chooses how to walk a nest: which axis fills the vectors, the order of the loops, and how far
+//! each is unrolled.
+
+use tensure_ir::op::Elementwise;
+
+use crate::buffer::Buffers;
+use crate::kernel::Target;
+use crate::nest::{Access, Mode, Nest, Term};
+use crate::scalar;
+
+/// Axes this short are unrolled.
+const SHORT: i64 = 4;
+/// The most instructions that unrolling may bring one loop body to.
+const BODY: i64 = 320;
+/// An access is worth a copy in a better layout if each element is used this often…
+const LEAST_REUSE: i64 = 6;
+/// …and the copy stays in cache.
+const MOST_STAGED_BYTES: i64 = 256 << 10;
+
+/// One level of the walk. Each trip covers `copies` vectors of `lanes` points.
+#[derive(Clone, Copy, Debug)]
+pub struct Loop {
+    pub axis: usize,
+    pub lanes: usize,
+    pub copies: usize,
+}
+
+/// Whether the nest is written out point by point, so that its buffers can live in registers.
+pub fn is_written_out(nest: &Nest) -> bool {
+    let has_sequence = nest.outputs.iter().any(|output| matches!(output.mode, Mode::Running(..)));
+    let volume = nest.volume();
+    !nest.is_product && !has_sequence && (volume <= 2 || volume <= 16 && volume * nest.cost() <= 72)
+}
+
+/// The axis to vectorize along, from `first` on, and its lanes; `None` if scalar code is cheaper.
+pub fn vector_axis(
+    nest: &Nest,
+    first: usize,
+    buffers: &Buffers,
+    target: Target,
+) -> Option<(usize, usize)> {
+    if is_written_out(nest) {
+        return None;
+    }
+    let volume: i64 = nest.extents[first..].iter().product();
+    let (cost, accesses) = (nest.cost(), nest.accesses());
+    let price = |axis: usize, lanes: i64| {
+        let extent = nest.extents[axis];
+        let scattered = accesses.iter().map(|access| match access.at.stride(axis) {
+            Some(-1..=1) => 0,
+            _ if is_worth_staging(nest, first, access, buffers) => 1,
+            Some(_) => 3 * lanes / 2,
+            None => 4 * lanes,
+        });
+        let vectors = volume / extent * ((extent + lanes - 1) / lanes);
+        let across_lanes =
+            nest.outputs.iter().filter(|output| output.folds(axis)).count() as i64 * 8;
+        vectors
+            .saturating_mul(cost + scattered.sum::<i64>())
+            .saturating_add(volume / extent * across_lanes)
+    };
+    let allows = |&axis: &usize| {
+        nest.outputs.iter().all(|output| match output.mode {
+            Mode::Running(_, running) => running != axis,
+            Mode::Update(_) => output.to.at.stride(axis).is_some_and(|stride| stride != 0),
+            Mode::Store | Mode::Fold(_) => true,
+        })
+    };
+    let candidates = (first..nest.extents.len()).rev().filter(allows).map(|axis| {
+        let lanes = (target.vector_bytes / widest_lane(nest, axis))
+            .min((nest.extents[axis] as usize).next_power_of_two());
+        (price(axis, lanes as i64), axis, lanes)
+    });
+    let best = candidates.filter(|candidate| candidate.2 > 1).min_by_key(|candidate| candidate.0);
+    best.filter(|best| best.0 < volume.saturating_mul(cost)).map(|(_, axis, lanes)| (axis, lanes))
+}
+
+/// The bytes of the widest value that differs along `axis`.
+fn widest_lane(nest: &Nest, axis: usize) -> usize {
+    let (mut varies, mut widest) = (Vec::<bool>::new(), 4);
+    let bytes = |id| scalar::lane(nest.dtype(id)).bytes();
+    for (id, term) in nest.terms() {
+        varies.push(
+            term.index().is_some_and(|index| index.depends_on(axis))
+                || term.args().iter().any(|arg| varies[arg.index()]),
+        );
+        if varies[id.index()] {
+            widest = widest.max(bytes(id));
+        }
+    }
+    nest.outputs.iter().map(|output| bytes(output.value)).fold(widest, usize::max)
+}
+
+/// Whether the access covers few enough elements, often enough, to pay for a rearranged copy.
+pub fn is_worth_staging(nest: &Nest, first: usize, access: &Access, buffers: &Buffers) -> bool {
+    let axes = first..nest.extents.len();
+    let product = |moves| -> i64 {
+        axes.clone()
+            .filter(|&axis| access.at.depends_on(axis) == moves)
+            .map(|axis| nest.extents[axis])
+            .product()
+    };
+    let is_data = nest.loads().any(|from| from == access)
+        || nest
+            .outputs
+            .iter()
+            .any(|output| output.to == *access && matches!(output.mode, Mode::Fold(_)));
+    is_data
+        && product(false) >= LEAST_REUSE
+        && product(true) <= MOST_STAGED_BYTES / buffers[access.buffer].dtype.bytes() as i64
+}
+
+/// The loops over the axes from `first` on, outermost first. If the vector axis is folded, so is
+/// every axis inside it.
+pub fn loops(
+    nest: &Nest,
+    first: usize,
+    vector: Option<(usize, usize)>,
+    target: Target,
+) -> Vec<Loop> {
+    let folds = || nest.outputs.iter().filter(|output| matches!(output.mode, Mode::Fold(_)));
+    let always_folded = |axis| folds().count() > 0 && folds().all(|output| output.folds(axis));
+    let scalar = |axis, copies| Loop { axis, lanes: 1, copies };
+    let unrolled = |axis| scalar(axis, nest.extents[axis] as usize);
+    let mut axes: Vec<_> = (first..nest.extents.len())
+        .filter(|&axis| vector.is_none_or(|vector| vector.0 != axis))
+        .collect();
+    if is_written_out(nest) {
+        // Of unrolled loops the last varies slowest, and updates must come in row-major order.
+        axes.reverse();
+        axes.sort_by_key(|&axis| always_folded(axis));
+        return axes.into_iter().map(unrolled).collect();
+    }
+
+    let (cost, running) = (
+        nest.cost(),
+        nest.outputs.iter().find_map(|output| match output.mode {
+            Mode::Running(_, axis) => Some(axis),
+            Mode::Store | Mode::Fold(_) | Mode::Update(_) => None,
+        }),
+    );
+    let (mut outermost, mut innermost, mut points) = (vec![], vec![], 1);
+    if !nest.is_ordered() {
+        let accesses = nest.accesses();
+        let distance = |axis| -> i64 {
+            accesses
+                .iter()
+                .map(|access| access.at.stride(axis).map_or(1 << 20, i64::abs))
+                .max()
+                .unwrap_or(0)
+        };
+        axes.sort_by_key(|&axis| distance(axis));
+        axes.retain(|&axis| {
+            let extent = nest.extents[axis];
+            let is_short =
+                extent <= SHORT && points * extent <= 9 && points * extent * cost <= BODY;
+            if is_short {
+                points *= extent;
+                if always_folded(axis) { &mut innermost } else { &mut outermost }
+                    .push(unrolled(axis));
+            }
+            !is_short
+        });
+        axes.reverse();
+    }
+    if let Some(running) = running {
+        axes.retain(|&axis| axis != running);
+        innermost.push(scalar(running, 1));
+    }
+    let mut middle: Vec<_> = axes.into_iter().map(|axis| scalar(axis, 1)).collect();
+    if let Some((axis, lanes)) = vector {
+        let vectors = (nest.extents[axis] as usize).div_ceil(lanes);
+        let sums = folds().count().max(1) * points as usize;
+        let copies = copies(nest, points * cost, sums, target);
+        let stays_in_registers =
+            !nest.is_ordered() && folds().count() > 0 && !folds().any(|output| output.folds(axis));
+        if stays_in_registers
+            && vectors * sums <= target.vector_registers / 2
+            && vectors as i64 * points * cost <= BODY
+        {
+            outermost.push(Loop { axis, lanes, copies: vectors });
+        } else {
+            middle.push(Loop { axis, lanes, copies });
+        }
+    }
+    [outermost, middle, innermost].concat()
+}
+
+/// How many vectors to work on at once, to hide the latency of a body of this cost.
+fn copies(nest: &Nest, cost: i64, sums: usize, target: Target) -> usize {
+    let live = nest
+        .terms()
+        .filter(|(_, term)| matches!(term, Term::Apply(Elementwise::Unary(_), _)))
+        .count();
+    let roomy = target.vector_registers as i64 / 16;
+    let copies = match cost {
+        _ if cost <= 24 * roomy && live <= 4 => 4,
+        _ if cost <= BODY / 2 => 2,
+        _ => 1,
+    };
+    copies.min((target.vector_registers / 2 / sums).max(1))
+}

@@ -1,0 +1,63 @@
+//! The shape of the register tile for matrix products, and the panel layout that feeds it.
+
+use tensure_ir::DType;
+
+use crate::buffer::Buffers;
+use crate::index::Index;
+use crate::kernel::Target;
+use crate::nest::{Access, Nest, Product, Term, TermId};
+
+/// How many steps along `k` one pass over a tile takes. A panel of this depth stays in cache.
+pub const DEPTH: i64 = 256;
+
+/// The columns of the right operand that one register tile covers.
+pub fn panel_width(target: Target, dtype: DType) -> i64 {
+    (target.vector_registers / 8 * target.vector_bytes / dtype.bytes()) as i64
+}
+
+/// The most rows of a register tile that is `vectors` wide. Beside its sums, it holds one row
+/// of the panel and one broadcast element.
+pub fn tile_rows(target: Target, vectors: i64) -> i64 {
+    ((target.vector_registers as i64 - vectors - 2) / vectors).min(12)
+}
+
+/// The left and the right operand of a product nest.
+pub fn operands(nest: &Nest) -> [&Access; 2] {
+    let access = |term: Option<TermId>| match term.map(|term| nest.term(term)) {
+        Some(Term::Load(from)) => from,
+        _ => unreachable!("a product multiplies two loads"),
+    };
+    [access(Some(nest.outputs[0].value)), access(nest.outputs[0].factor)]
+}
+
+/// Makes `nest` read its right operand from dense panels, and gives the nest that writes them.
+/// Does nothing if the operand is laid out so already.
+pub fn pack_right(nest: &mut Nest, buffers: &mut Buffers, target: Target) -> Option<Nest> {
+    let Product { m, n, k } = nest.product()?;
+    let right = operands(nest)[1].clone();
+    let dtype = buffers[right.buffer].dtype;
+    let width = panel_width(target, dtype).min(nest.extents[n]);
+    if right.at.stride(n)? == 1 && right.at.stride(k)?.abs() <= panel_width(target, dtype) {
+        return None;
+    }
+    // The packing nest runs over `[batch…, panel, k, column]`.
+    let mut extents: Vec<_> =
+        (0..m).map(|axis| if right.at.depends_on(axis) { nest.extents[axis] } else { 1 }).collect();
+    extents.extend([(nest.extents[n] + width - 1) / width, nest.extents[k], width]);
+    let batch = || (0..m).map(|axis| Index::axis(axis) * i64::from(extents[axis] > 1));
+    let source: Vec<_> = batch()
+        .chain([0.into(), Index::axis(m) * width + Index::axis(m + 2), Index::axis(m + 1)])
+        .collect();
+    let from = Access { buffer: right.buffer, at: right.at.substitute(&source, &extents) };
+    let buffer = buffers.temporary(dtype, extents.iter().product());
+    let to = Access { buffer, at: Index::flatten((0..m + 3).map(Index::axis), &extents) };
+
+    let (panel, column) = Index::axis(n).divide(width, &nest.extents);
+    let packed = Access {
+        buffer,
+        at: Index::flatten(batch().chain([panel, Index::axis(k), column]), &extents),
+    };
+    nest.outputs[0].factor = Some(nest.add(Term::Load(packed), dtype));
+    *nest = nest.pruned();
+    Some(Nest::storing(extents, Term::Load(from), dtype, to))
+}
