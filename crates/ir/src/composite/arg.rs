@@ -144,7 +144,13 @@ impl<'s> Scope<'s> {
         let number = |x: Scalar| x.to_int().map_or(Arg::Float(x.to_f64()), Arg::Int);
         match (array.rank(), array.uniform(), array.literal()) {
             (0, Some(value), _) => Ok(number(value)),
-            (1, _, Some(literal)) => Ok(literal.elements().map(number).collect()),
+            (1.., _, Some(literal)) => {
+                let rows = |items: Vec<Arg>, &size: &usize| {
+                    items.chunks(size.max(1)).map(|row| Arg::List(row.into())).collect()
+                };
+                let elements = literal.elements().map(number).collect();
+                Ok(Arg::List(literal.shape()[1..].iter().rev().fold(elements, rows)))
+            }
             _ => Err(error!(
                 NotSpecializable,
                 "the value of {} is needed while tracing, but is known only at run time",

@@ -113,7 +113,7 @@ fn repeat(x: Array, repeats: Shape, axis: Option<i64>) -> Result<Array> {
     take_listed(x, axis, &runs.collect::<Vec<_>>())
 }
 
-fn resize(x: Array, shape: Shape) -> Result<Array> {
+pub(super) fn resize(x: Array, shape: Shape) -> Result<Array> {
     let sources = x.scope.iota(&[Dim::product(&shape)], 0)?.rem(x.ty().volume())?;
     x.ravel()?.take_unchecked(0, sources)?.reshape(&shape)
 }

@@ -14,6 +14,7 @@ use crate::{Dim, Result, Type, ensure, error};
 
 functions! {
     einsum(subscripts: String, operands: Rest<Array>) => einsum(&subscripts, operands.0);
+    multi_dot(matrices);
 }
 
 /// A letter's label is its code. The axes of an ellipsis have the labels that end just below this
@@ -89,8 +90,33 @@ fn parse(subscripts: &str, operands: &[Array]) -> Result<(Vec<Vec<usize>>, Vec<u
     Ok((labels, output))
 }
 
-fn einsum<'s>(subscripts: &str, mut operands: Vec<Array<'s>>) -> Result<Array<'s>> {
+fn einsum<'s>(subscripts: &str, operands: Vec<Array<'s>>) -> Result<Array<'s>> {
     let (inputs, output) = parse(subscripts, &operands)?;
+    sum_of_products(operands, inputs, &output)
+}
+
+/// A chain of matrices, of which the first and the last may be vectors.
+fn multi_dot(matrices: Vec<Array>) -> Result<Array> {
+    let count = matrices.len();
+    ensure!(count >= 2, InvalidArgument, "it needs at least two arrays");
+    let labels = |(position, x): (usize, &Array)| match x.rank() {
+        2 => Ok(vec![position, position + 1]),
+        1 if position == 0 => Ok(vec![1]),
+        1 if position + 1 == count => Ok(vec![position]),
+        _ => Err(error!(ShapeMismatch, "{} is not a matrix", x.ty())),
+    };
+    let inputs = matrices.iter().enumerate().map(labels).collect::<Result<_>>()?;
+    for pair in matrices.windows(2) {
+        pair[0].scope.same_size(&pair[0].size(pair[0].rank() - 1), &pair[1].size(0))?;
+    }
+    sum_of_products(matrices, inputs, &[0, count])
+}
+
+fn sum_of_products<'s>(
+    mut operands: Vec<Array<'s>>,
+    inputs: Vec<Vec<usize>>,
+    output: &[usize],
+) -> Result<Array<'s>> {
     let dtype = common_dtype(&operands);
     convert_all(&mut operands, dtype)?;
     if operands.len() > 2 {
@@ -119,7 +145,7 @@ fn einsum<'s>(subscripts: &str, mut operands: Vec<Array<'s>>) -> Result<Array<'s
         let (right, left) = (factors.remove(second), factors.remove(first));
         factors.insert(first, left.times(right, |label| is_needed(label, &factors))?);
     }
-    factors[0].arranged(&output)?.cast(dtype)
+    factors[0].arranged(output)?.cast(dtype)
 }
 
 /// Takes the diagonal for each repeated label, and drops the axes that only broadcast.

@@ -133,9 +133,10 @@ fn norm(x: Array, ord: Arg, axes: Option<Vec<i64>>, keepdims: bool) -> Result<Ar
     }
     ensure!(over.axes.len() == 2, InvalidArgument, "a norm is over one axis or two");
     let axes = distinct_axes(&axes.unwrap_or(vec![0, 1]), x.rank())?;
-    let (summed, ord) = match f64::read(x.scope, &ord) {
-        Ok(ord) if ord.abs() == 1.0 => (0, ord),
-        Ok(ord) if ord.is_infinite() => (1, ord),
+    let number = (!matches!(ord, Arg::Str(_))).then(|| f64::read(x.scope, &ord)).transpose()?;
+    let (summed, ord) = match number {
+        Some(ord) if ord.abs() == 1.0 => (0, ord),
+        Some(ord) if ord.is_infinite() => (1, ord),
         _ => {
             let problem =
                 error!(Unsupported, "there is no matrix norm of order {}", x.scope.show(&ord));

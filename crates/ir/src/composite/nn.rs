@@ -61,9 +61,8 @@ struct Shifted<'s> {
 }
 
 impl<'s> Shifted<'s> {
-    /// Along the last axis by default.
-    fn along(x: Array<'s>, axes: Option<Vec<i64>>, mask: Option<Array<'s>>) -> Result<Self> {
-        Self::new(&Reduction::new(masked(x, mask)?, Axes(axes.or(Some(vec![-1]))), true)?)
+    fn along(x: Array<'s>, axes: Axes, mask: Option<Array<'s>>) -> Result<Self> {
+        Self::new(&Reduction::new(masked(x, mask)?, axes, true)?)
     }
 
     fn new(over: &Reduction<'s>) -> Result<Self> {

@@ -39,6 +39,7 @@ impl Array<'_> {
 
 /// Spreads NumPy's short forms (one item, one pair, or a row for each axis) to a pair an axis.
 fn pairs(x: Array, arg: &Arg) -> Result<Vec<[Arg; 2]>> {
+    let arg = &x.scope.known(arg).unwrap_or(arg.clone());
     let items = |arg: &Arg| match arg {
         Arg::List(items) => Ok(items.clone()),
         Arg::Operand(rows) if x.scope.wrap(*rows).rank() > 0 => {

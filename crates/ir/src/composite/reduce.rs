@@ -21,6 +21,10 @@ functions! {
         => Reduction::new(x, axis, keepdims)?.masked(mask)?.fold(Monoid::Max, x.truth()?);
     all(x: Array, axis, keepdims, mask)
         => Reduction::new(x, axis, keepdims)?.masked(mask)?.fold(Monoid::Min, x.truth()?);
+    array_equal(x: Array, y: Array, equal_nan: bool) => {
+        let equal = if equal_nan { x.eq(y)? | (x.is_nan()? & y.is_nan()) } else { x.eq(y) }?;
+        equal.fold(Monoid::Min, &Axes::ALL.of(equal)?)
+    };
     count_nonzero(x: Array, axis, keepdims)
         => Reduction::new(x, axis, keepdims)?.fold(Monoid::Sum, x.truth()?.cast(DType::I64)?);
     argmax(x, axis, keepdims) => position_of(x, Monoid::Max, axis, keepdims);

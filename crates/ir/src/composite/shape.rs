@@ -12,6 +12,7 @@ functions! {
     reshape(x, shape);
     copy(x: Array) => Ok(x.strong());
     ravel(x: Array) => x.ravel();
+    with_rank(x: Array, rank) => x.with_rank(rank);
     transpose(x, axes);
     matrix_transpose(x: Array) => x.demand_rank(2).and_then(|()| swapaxes(x, -1, -2));
     swapaxes(x, axis1, axis2);

@@ -24,6 +24,10 @@ functions! {
     average(x, axis, keepdims, weights);
     quantile(x, q: Array, axis, keepdims, method: Option<String>, skip_nan)
         => quantile(skipping_nan(x, axis, keepdims, skip_nan)?, q, method.as_deref().unwrap_or("linear"));
+    percentile(x, q: Array, axis, keepdims, method: Option<String>, skip_nan) => {
+        let (over, q) = (skipping_nan(x, axis, keepdims, skip_nan)?, divide(q, q.lift(100)?)?);
+        quantile(over, q, method.as_deref().unwrap_or("linear"))
+    };
     median(x: Array, axis, keepdims, skip_nan)
         => quantile(skipping_nan(x, axis, keepdims, skip_nan)?, x.lift(0.5)?, "midpoint");
     cov(x, y, rowvar, ddof);

@@ -1,6 +1,7 @@
 //! Functions that pick elements by arrays of positions or conditions.
 
 use super::Arg;
+use super::arrange::resize;
 use super::array::Array;
 use super::catalogue::functions;
 use super::elementwise::remainder;
@@ -16,6 +17,7 @@ functions! {
     take(x, indices, axis, mode);
     take_along_axis(x, indices, axis);
     put_along_axis(x, indices, values, axis);
+    fill_diagonal(x, values);
     choose(indices, choices, mode);
     select(conditions, choices, default);
     diagonal(x, offset, axis1, axis2);
@@ -156,6 +158,14 @@ pub(super) fn diagonal(
     let positions = x.scope.iota(&[&x.shape()[..batch], &[length]].concat(), batch)?;
     let from = |start| if start == 0 { Ok(positions) } else { positions + start };
     x.apply(Op::Gather { batch }, &[from(row)?, from(column)?])
+}
+
+/// `values` are repeated as often as it takes.
+fn fill_diagonal<'s>(x: Array<'s>, values: Array<'s>) -> Result<Array<'s>> {
+    x.demand_rank(2)?;
+    let length = [x.shape().iter().fold(x.size(0), |least, size| least.lesser(size))];
+    let items = vec![x.scope.iota(&length, 0)?.operand().into(); x.rank()];
+    update(x, &items, resize(values.convert(x.dtype())?, length.into())?, None)
 }
 
 fn unravel_index(index: Array, shape: Shape) -> Result<Vec<Array>> {

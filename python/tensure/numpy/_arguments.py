@@ -1,0 +1,44 @@
+"""How arguments and results are spelled, where Python allows more than the library reads."""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+from tensure._tracing import Dim, Tracer, fail
+
+import numpy as np
+
+# Whether a result is traced depends on the caller, so no narrower type would be true.
+Array: TypeAlias = Any
+ArrayLike: TypeAlias = Any
+DTypeLike: TypeAlias = Any
+Size: TypeAlias = int | Dim
+Shape: TypeAlias = Size | Sequence[Size]
+Axes: TypeAlias = int | Sequence[int] | None
+
+
+def as_dtype(dtype: DTypeLike, device: str | None = None) -> np.dtype[Any] | None:
+    if device not in (None, "cpu"):
+        raise fail("UNSUPPORTED", f"there is no device {device!r}", 'use "cpu"')
+    try:
+        return None if dtype is None else np.dtype(dtype)
+    except TypeError as error:
+        raise fail("DTYPE", f"{dtype!r} is not a dtype", "use one such as tnp.float32") from error
+
+
+def rows(arrays: Any) -> Any:
+    """A sequence of arrays as a list. One array stands for the sequence of its rows."""
+    return arrays if isinstance(arrays, list | tuple) else list(arrays)
+
+
+def several(results: Any) -> tuple[Array, ...]:
+    """The results of a function that may have just one."""
+    return results if isinstance(results, tuple) else (results,)
+
+
+def is_traced(x: Any) -> bool:
+    return isinstance(x, Tracer) or (isinstance(x, list | tuple) and any(map(is_traced, x)))
+
+
+def demand_row_major(order: str | None) -> None:
+    if order not in (None, "C", "K", "A"):
+        raise fail("UNSUPPORTED", f"order={order!r} is not supported", "leave the order out")
