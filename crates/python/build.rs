@@ -1,0 +1,6 @@
+//! Lets a plain `cargo build` link the extension on macOS, where the interpreter's symbols must be
+//! left for the loader to find.
+
+fn main() {
+    pyo3_build_config::add_extension_module_link_args();
+}

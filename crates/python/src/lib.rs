@@ -1,0 +1,65 @@
+//! `tensure._native`: what the Python package needs of the compiler, and the parts of the package
+//! that have to be fast. It works on flat lists of leaves; the package gives them their trees.
+#![allow(unsafe_code)]
+
+mod autodiff;
+mod control;
+mod dispatch;
+mod dtype;
+mod failure;
+mod function;
+mod hartley;
+mod leaf;
+mod library;
+mod memo;
+mod memory;
+mod node;
+mod size;
+mod source;
+mod statics;
+mod tape;
+mod transforms;
+mod tree;
+
+// The snapshots and the views of NumPy's memory count on one thread running Python at a time.
+#[pyo3::pymodule(gil_used = true)]
+mod _native {
+    use pyo3::prelude::*;
+
+    use crate::failure::Fallible;
+    #[pymodule_export]
+    use crate::{
+        autodiff::autodiff,
+        control::{associative_scan, cond, fori_loop, scan, switch, while_loop},
+        dispatch::Dispatcher,
+        function::{Function, Options},
+        hartley::Plan,
+        library::{apply, lift},
+        node::{Node, describe},
+        size::{Size, combine_sizes},
+        source::place,
+        tape::Tape,
+        transforms::{Pullback, checkpoint, custom, jacobian, jvp, value_and_grad, vjp, vmap},
+        tree::{Static, Structure, flatten},
+    };
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    /// Whether this thread is tracing a function.
+    #[pyfunction]
+    fn is_tracing() -> bool {
+        tensure_driver::is_tracing()
+    }
+
+    #[pyfunction]
+    fn set_threads(py: Python<'_>, count: usize) -> Fallible<()> {
+        Ok(py.detach(|| tensure_runtime::set_threads(count))?)
+    }
+
+    /// Loads now what the first call would otherwise wait for.
+    #[pymodule_init]
+    fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        crate::dtype::descriptors(module.py()).map(drop)
+    }
+}

@@ -1,0 +1,65 @@
+"""Tensure: differentiates, batches and compiles NumPy-style functions to vector machine code."""
+
+from tensure import _native, hartley, tree
+from tensure._autodiff import Const, Duplicated, Forward, Reverse, autodiff
+from tensure._batching import vmap
+from tensure._control import associative_scan, cond, fori_loop, scan, switch, while_loop
+from tensure._custom import checkpoint, custom_jvp, custom_vjp
+from tensure._derivatives import (
+    GradResult,
+    grad,
+    hessian,
+    jacfwd,
+    jacrev,
+    jvp,
+    no_grad,
+    stop_gradient,
+    value_and_grad,
+    vjp,
+)
+from tensure._errors import Error
+from tensure._jit import fuse, jit
+from tensure._native import set_threads
+from tensure._tape import Tape, Var
+from tensure._tracing import Array, Dim, Tracer
+
+__version__: str = _native.VERSION
+
+__all__ = [
+    "Array",
+    "Const",
+    "Dim",
+    "Duplicated",
+    "Error",
+    "Forward",
+    "GradResult",
+    "Reverse",
+    "Tape",
+    "Tracer",
+    "Var",
+    "associative_scan",
+    "autodiff",
+    "checkpoint",
+    "cond",
+    "custom_jvp",
+    "custom_vjp",
+    "fori_loop",
+    "fuse",
+    "grad",
+    "hartley",
+    "hessian",
+    "jacfwd",
+    "jacrev",
+    "jit",
+    "jvp",
+    "no_grad",
+    "scan",
+    "set_threads",
+    "stop_gradient",
+    "switch",
+    "tree",
+    "value_and_grad",
+    "vjp",
+    "vmap",
+    "while_loop",
+]
