@@ -1,0 +1,102 @@
+//! Properties of random programs. `docs/testing.md` says how to run more of them.
+#![cfg(unix)]
+#![allow(unsafe_code)]
+
+mod batching;
+mod derivatives;
+mod isolation;
+mod native;
+mod oracle;
+
+use std::ops::Range;
+
+use tensure_fuzz::{Case, Envelope, Flavour, generate, shrink};
+use tensure_runtime::Tensor;
+
+use crate::isolation::isolated;
+
+/// How much of a case a property could judge, from 0 to 1, or what went wrong.
+type Verdict = Result<f64, String>;
+
+/// `TENSURE_SEEDS` is a number of seeds, or a range such as `17..18`.
+fn seeds(usual: u64) -> Range<u64> {
+    let Ok(setting) = std::env::var("TENSURE_SEEDS") else { return 0..usual };
+    let (first, end) = setting.split_once("..").unwrap_or(("0", &setting));
+    let number = |text: &str| text.parse().expect("TENSURE_SEEDS is COUNT or FIRST..END");
+    number(first)..number(end)
+}
+
+/// Tests `property` on what `derive` makes of each random program, and shrinks the first failures.
+fn sweep(
+    usual_seeds: u64,
+    flavour: Flavour,
+    derive: impl Fn(Case) -> Case,
+    property: impl Fn(&Case) -> Verdict,
+) {
+    let (seeds, mut judged, mut failures) = (seeds(usual_seeds), 0.0, vec![]);
+    let verdict = |case: &Case| isolated(|| property(case));
+    for seed in seeds.clone() {
+        let case = derive(generate(seed, flavour));
+        match verdict(&case) {
+            Ok(share) => judged += share,
+            Err(_) => {
+                let small = shrink(case, |case| verdict(case).is_err());
+                let (fault, text) =
+                    (verdict(&small).err().unwrap_or_default(), show(&small.program));
+                failures.push(format!("seed {seed}: {fault}\n{text}\nwith {:?}", small.args));
+                if failures.len() == 4 {
+                    break;
+                }
+            }
+        }
+    }
+    assert!(failures.is_empty(), "{}", failures.join("\n\n"));
+    let share = judged / seeds.clone().count() as f64;
+    println!("judged {:.0}% of the results", 100.0 * share);
+    assert!(share > 0.75 || seeds.count() < 20, "the property judges too little to be a test");
+}
+
+/// Holds each result to its envelope.
+fn within(envelopes: &[Envelope], results: &[Tensor]) -> Verdict {
+    assert_eq!(envelopes.len(), results.len());
+    let mut judged = 0.0;
+    for (position, (envelope, result)) in envelopes.iter().zip(results).enumerate() {
+        envelope.check(result).map_err(|fault| format!("result {position}: {fault}"))?;
+        judged += if result.is_empty() {
+            1.0
+        } else {
+            envelope.tight_elements() as f64 / result.len() as f64
+        };
+    }
+    Ok(judged / results.len().max(1) as f64)
+}
+
+fn show(p: &tensure_ir::Program) -> String {
+    use tensure_ir::*;
+    let mut s = String::new();
+    for n in p.nodes() {
+        let r: Vec<_> = n.results().map(|v| format!("v{}:{}", v.index(), p.ty(v))).collect();
+        let a: Vec<_> = n.args.iter().map(|v| v.index()).collect();
+        let op = match &n.op {
+            Op::Region(r) => format!(
+                "{} {} {{\n{}}}",
+                r.name(),
+                if let op::Region::Scan(s) = r {
+                    format!("cap {} car {} rev {}", s.captures, s.carries, s.reverse)
+                } else {
+                    "".into()
+                },
+                r.programs()
+                    .into_iter()
+                    .map(|p| show(p).lines().map(|l| format!("    {l}\n")).collect::<String>())
+                    .collect::<String>()
+            ),
+            Op::Source(op::Source::Constant(l)) => {
+                format!("{:?}", Tensor::from_literal(l).unwrap())
+            }
+            op => format!("{op:?}").replace("Dim(Constant", "("),
+        };
+        s += &format!("{} = {op} {a:?}\n", r.join(" "));
+    }
+    s + &format!("return {:?}", p.results())
+}
