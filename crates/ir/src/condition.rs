@@ -23,6 +23,18 @@ impl Condition {
         Self::Compare(Compare::Le, a.into(), b.into())
     }
 
+    /// The condition that holds exactly when this one does not.
+    pub fn negated(&self) -> Self {
+        let each = |parts: &[Condition]| parts.iter().map(Condition::negated).collect();
+        match self {
+            Self::Compare(relation, a, b) => {
+                Self::Compare(relation.negated(), a.clone(), b.clone())
+            }
+            Self::All(parts) => Self::Any(each(parts)),
+            Self::Any(parts) => Self::All(each(parts)),
+        }
+    }
+
     /// Whether a dimension in it has [overflowed](Dim::overflowed).
     pub fn overflowed(&self) -> bool {
         match self {

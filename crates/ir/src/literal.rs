@@ -18,7 +18,12 @@ struct Contents {
 }
 
 impl Literal {
-    pub fn new(dtype: DType, shape: &[usize], bytes: Vec<u8>) -> Result<Self> {
+    pub fn new(dtype: DType, shape: &[usize], mut bytes: Vec<u8>) -> Result<Self> {
+        // Equal elements must be equal bytes, whatever the unused bits held.
+        if dtype.bits() < 8 {
+            let clean = |byte: u8| Scalar::from_bits(dtype, byte.into()).bits() as u8;
+            bytes.iter_mut().for_each(|byte| *byte = clean(*byte));
+        }
         let ty = Type::concrete(dtype, shape);
         let (size, given) = (ty.bytes(), bytes.len());
         ensure!(size == Some(given), ShapeMismatch, "{given} bytes are not a constant of {ty}");

@@ -326,7 +326,7 @@ impl<'a> Typing<'a> {
         let first = indices[0];
         indices.iter().try_for_each(|index| self.same(index, &first.with_dtype(DType::I64)))?;
         self.has_rank(first, batch)?;
-        self.has_rank(x, batch + indices.len())?;
+        self.has_rank(x, batch.saturating_add(indices.len()))?;
         self.same_shape(&x.shape[..batch], &first.shape[..batch])?;
         Ok(Type::new(x.dtype, [&first.shape[..], &x.shape[batch + indices.len()..]].concat()))
     }

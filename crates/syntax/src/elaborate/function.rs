@@ -1,0 +1,543 @@
+//! Functions: definitions, `fn`, and the transforms of them.
+//!
+//! A function is elaborated either at the types of a call's arguments, or, in a `def`, at the
+//! types that it declares.
+
+use rustc_hash::FxHashSet;
+use tensure_ir::composite::{self, Operand};
+use tensure_ir::op::{Region, Rule, RuleKind};
+use tensure_ir::{
+    Builder, DType, Dim, Location, Op, Program, Result, Spec, Type, Value, ensure, error,
+};
+use tensure_transform as transform;
+
+use super::builtin::{Builtin, Call};
+use super::scope::Local;
+use super::tensor::axis;
+use super::{Elaborator, Role};
+use crate::reader::Form;
+use crate::sizes::Symbols;
+
+/// A program whose leading parameters stand for values of the program being built.
+#[derive(Clone)]
+pub(super) struct Closure {
+    pub program: Program,
+    pub captures: Vec<Value>,
+    /// Which results are bare numbers; those past its end are not.
+    pub weak: Vec<bool>,
+}
+
+#[derive(Clone)]
+pub(super) struct Argument {
+    pub ty: Type,
+    pub weak: bool,
+}
+
+pub(super) struct Parameter<'s> {
+    pub form: &'s Form<'s>,
+    pub spec: Spec,
+    pub weak: bool,
+}
+
+/// Gives a program's results, and then derivatives in the parameters at these positions.
+type Derivative = fn(&Program, &[usize]) -> Result<Program>;
+
+fn all_results(program: &Program) -> Vec<usize> {
+    (0..program.results().len()).collect()
+}
+
+pub(super) fn jacfwd(program: &Program, wrt: &[usize]) -> Result<Program> {
+    transform::jacfwd(program, wrt, &all_results(program))
+}
+
+pub(super) fn jacrev(program: &Program, wrt: &[usize]) -> Result<Program> {
+    transform::jacrev(program, wrt, &all_results(program))
+}
+
+/// The program with the parameters of `like`, and the results that `body` builds from them.
+pub(super) fn wrap(
+    like: &Program,
+    body: impl FnOnce(&mut Builder, &[Value]) -> Result<Vec<Value>>,
+) -> Result<Program> {
+    let mut builder = Builder::new();
+    let params = builder.params_of(like, Type::clone);
+    body(&mut builder, &params).map(|results| builder.finish(&results))
+}
+
+impl From<Type> for Argument {
+    fn from(ty: Type) -> Self {
+        Self { ty, weak: false }
+    }
+}
+
+impl Closure {
+    pub fn map(self, change: impl FnOnce(&Program) -> Result<Program>) -> Result<Self> {
+        Ok(Self { program: change(&self.program)?, captures: self.captures, weak: vec![] })
+    }
+
+    /// The types of the parameters that a call supplies.
+    pub fn param_types(&self) -> Vec<Type> {
+        self.program.param_types().split_off(self.captures.len())
+    }
+
+    pub fn results(&self) -> Vec<Argument> {
+        let types = self.program.result_types().into_iter().enumerate();
+        types.map(|(at, ty)| Argument { ty, weak: self.weak.get(at) == Some(&true) }).collect()
+    }
+
+    /// Applies `region` of the program, at `place`, to all its parameters.
+    fn enclose(self, place: Location, region: impl FnOnce(Program) -> Region) -> Result<Self> {
+        self.map(|program| {
+            wrap(program, |builder, params| {
+                builder.locate(Some(place));
+                builder.apply_all(Op::Region(region(program.clone())), params)
+            })
+        })
+    }
+}
+
+/// Converts a bare number to `dtype`, unless it is of a higher kind. Anything else is left to be
+/// refused by the op that it goes to.
+pub(super) fn adapt(builder: &mut Builder, x: Operand, dtype: DType) -> Result<Value> {
+    let common = composite::result_type([(builder.dtype(x.value), x.weak), (dtype, false)]);
+    if x.weak && common == Some((dtype, false)) {
+        composite::convert(builder, x, dtype)
+    } else {
+        Ok(x.value)
+    }
+}
+
+fn demand_arguments(needed: usize, given: usize) -> Result<()> {
+    ensure!(needed == given, InvalidArgument, "expected {needed} arguments, but got {given}");
+    Ok(())
+}
+
+impl<'s> Elaborator<'s> {
+    pub(super) fn arguments(&mut self, operands: &[Operand]) -> Vec<Argument> {
+        let builder = self.builder();
+        operands
+            .iter()
+            .map(|x| Argument { ty: builder.ty(x.value).clone(), weak: x.weak })
+            .collect()
+    }
+
+    pub(super) fn is_function(&mut self, form: &'s Form<'s>) -> Result<bool> {
+        if let Some(name) = form.as_name() {
+            return Ok(match self.scope.find(name) {
+                Some(local) => matches!(local, Local::Function { .. }),
+                None if self.scope.symbols.as_ref().is_some_and(|known| known.contains(name)) => {
+                    false
+                }
+                None => self.global(name)?.is_some_and(|global| global.role != Role::Constant),
+            });
+        }
+        let Some([head, ..]) = form.as_list() else { return Ok(false) };
+        Ok(matches!(self.builtin(head)?, Some(Builtin::Function(..))))
+    }
+
+    /// The function that `form` describes, for a call with `args` if there is one.
+    pub(super) fn function(
+        &mut self,
+        form: &'s Form<'s>,
+        args: Option<&[Argument]>,
+    ) -> Result<Closure> {
+        let closure = self.descend(form, |this| {
+            if let Some(name) = form.as_name() {
+                return this.named_function(form, name, args);
+            }
+            if let Some(items @ [head, ..]) = form.as_list()
+                && let Some(Builtin::Function(usage, rule)) = this.builtin(head)?
+            {
+                return rule(this, &Call::new(form, items, usage)?, args);
+            }
+            Err(form.expected("a function"))
+        })?;
+        let needed = closure.program.params().len() - closure.captures.len();
+        let fits = demand_arguments(needed, args.map_or(needed, <[_]>::len));
+        fits.map(|()| closure).map_err(|error| form.blame(error))
+    }
+
+    fn named_function(
+        &mut self,
+        form: &'s Form<'s>,
+        name: &str,
+        args: Option<&[Argument]>,
+    ) -> Result<Closure> {
+        if let Some(Local::Function { form, horizon }) = self.scope.find(name) {
+            self.scope.hidden.push(horizon..self.scope.mark());
+            let closure = self.function(form, args);
+            self.scope.hidden.pop();
+            return closure;
+        }
+        if let (Some(Builtin::Elementwise(op)), Some(args)) = (self.builtin(form)?, args) {
+            return self.abstraction(&[], |this| {
+                let param = |x: &Argument| Operand {
+                    value: this.at(form).params([x.ty.clone()])[0],
+                    weak: x.weak,
+                };
+                let operands: Vec<_> = args.iter().map(param).collect();
+                this.elementwise(form, op, &operands, false)
+            });
+        }
+        let Some(global) = self.global(name)? else {
+            if Builtin::find(name).is_some() || self.scope.find(name).is_some() {
+                let help = format!("write `(fn ((x TYPE)) …)`, with `{name}` in its body");
+                return Err(form.expected("a function").with_help(help));
+            }
+            return Err(
+                self.undefined(name, Builtin::names().chain(self.definitions.keys().copied()))
+            );
+        };
+        let mut closure = global.closure.clone();
+        match args {
+            None => self.scope.specs = global.specs.clone(),
+            Some(_) if global.role == Role::Region => return Ok(closure),
+            Some(args) => {
+                let shapes: Vec<_> = args.iter().map(|arg| arg.ty.shape.clone()).collect();
+                closure.program = closure.program.instantiate(&shapes, Some(&form.location()))?;
+            }
+        }
+        self.spend(closure.program.nodes().len()).map(|()| closure)
+    }
+
+    /// `PARAMETERS BODY`, where a parameter is `(NAME TYPE)`, or in a call just `NAME`.
+    pub(super) fn lambda(
+        &mut self,
+        params: &'s Form<'s>,
+        body: &'s Form<'s>,
+        args: Option<&[Argument]>,
+    ) -> Result<Closure> {
+        let forms = params.list("a list of parameters, such as `((x (f32 n)))`")?;
+        demand_arguments(forms.len(), args.map_or(forms.len(), <[_]>::len))?;
+        let mut params = vec![];
+        for (position, form) in forms.iter().enumerate() {
+            params.push(match (form.as_name(), args) {
+                (Some(_), Some(args)) => Parameter {
+                    form,
+                    spec: args[position].ty.clone().into(),
+                    weak: args[position].weak,
+                },
+                _ => {
+                    let [form, ty] =
+                        form.pair("a parameter and its type, such as `(x (f32 n))`")?;
+                    let symbols = if args.is_some() { self.scope.sizes() } else { Symbols::Any };
+                    Parameter { form, spec: symbols.spec(ty)?, weak: false }
+                }
+            });
+        }
+        if args.is_none() {
+            self.scope.declare(
+                params.iter().flat_map(|param| &param.spec.ty.shape).flat_map(Dim::symbols),
+            );
+            self.scope.specs = params.iter().map(|param| param.spec.clone()).collect();
+        }
+        self.abstraction(&params, |this| this.values(body))
+    }
+
+    /// Builds a program of its own from `body`, which sees `params` and all that is in scope.
+    pub(super) fn abstraction(
+        &mut self,
+        params: &[Parameter<'s>],
+        body: impl FnOnce(&mut Self) -> Result<Vec<Operand>>,
+    ) -> Result<Closure> {
+        let (mark, mut names) = (self.scope.mark(), FxHashSet::default());
+        self.scope.enter();
+        for Parameter { form, spec, weak } in params {
+            let name = form.name()?;
+            if !names.insert(name) {
+                return Err(form.blame(error!(Syntax, "there are two parameters named `{name}`")));
+            }
+            let value = self.at(form).refined_param(name, spec)?;
+            self.scope.bind(name, vec![Operand { value, weak: *weak }]);
+        }
+        let (results, weak): (Vec<_>, _) = body(self)?.iter().map(|x| (x.value, x.weak)).unzip();
+        self.scope.release(mark);
+        let frame = self.scope.leave();
+        let (mut program, captures) = (frame.builder.finish(&results), frame.captures);
+        if !captures.is_empty() {
+            // The captures were found as the body was built, but they must come first.
+            self.spend(program.nodes().len())?;
+            let (mut builder, mut types) = (Builder::new(), program.param_types());
+            types.rotate_right(captures.len());
+            let mut params = builder.params(types);
+            params.rotate_left(captures.len());
+            program = builder.inline(&program, &params).map(|results| builder.finish(&results))?;
+        }
+        Ok(Closure { program, captures, weak })
+    }
+
+    /// The operands of a region or a call that runs `closure` on `operands`.
+    pub(super) fn inputs(
+        &mut self,
+        form: &Form,
+        closure: &Closure,
+        operands: &[Operand],
+    ) -> Result<Vec<Value>> {
+        let builder = self.at(form);
+        let own =
+            operands.iter().zip(closure.param_types()).map(|(&x, ty)| adapt(builder, x, ty.dtype));
+        closure.captures.iter().copied().map(Ok).chain(own).collect()
+    }
+
+    pub(super) fn apply(
+        &mut self,
+        form: &Form,
+        closure: &Closure,
+        operands: Vec<Operand>,
+    ) -> Result<Vec<Operand>> {
+        self.spend(closure.program.nodes().len())?;
+        let args = self.inputs(form, closure, &operands)?;
+        let results = self.builder().inline(&closure.program, &args)?;
+        Ok(results
+            .into_iter()
+            .zip(closure.results())
+            .map(|(value, x)| Operand { value, weak: x.weak })
+            .collect())
+    }
+
+    /// Gives `closures` the same captures, as the programs of one region must have.
+    pub(super) fn share_captures(&mut self, closures: &mut [Closure]) -> Result<()> {
+        if closures.iter().all(|closure| closure.captures == closures[0].captures) {
+            return Ok(());
+        }
+        let mut all: Vec<_> =
+            closures.iter().flat_map(|closure| closure.captures.clone()).collect();
+        all.sort_unstable();
+        all.dedup();
+        for closure in closures {
+            self.spend(closure.program.nodes().len() + all.len())?;
+            let mut builder = Builder::new();
+            let shared = builder.params(all.iter().map(|&value| self.builder().ty(value).clone()));
+            let position = |value: &Value| all.partition_point(|other| other < value);
+            let mut args: Vec<_> =
+                closure.captures.iter().map(|value| shared[position(value)]).collect();
+            args.extend(builder.params(closure.param_types()));
+            let results = builder.inline(&closure.program, &args)?;
+            (closure.program, closure.captures) = (builder.finish(&results), all.clone());
+        }
+        Ok(())
+    }
+
+    pub(super) fn partial(
+        &mut self,
+        call: &Call<'s>,
+        args: Option<&[Argument]>,
+    ) -> Result<Closure> {
+        let Some(args) = args else {
+            let error = error!(Syntax, "`partial` needs the arguments of a call");
+            return Err(error.with_help("write a `def` with parameters that calls the function"));
+        };
+        let leading = self.spliced(call.rest(1))?;
+        let all = [self.arguments(&leading), args.to_vec()].concat();
+        let closure = self.function(call[0], Some(&all))?;
+        Ok(Closure { captures: self.inputs(call.form, &closure, &leading)?, ..closure })
+    }
+
+    /// The function of a form `F [POSITIONS]`, and those positions among its program's parameters.
+    fn differentiand(
+        &mut self,
+        call: &Call<'s>,
+        args: Option<&[Argument]>,
+    ) -> Result<(Closure, Vec<usize>)> {
+        let closure = self.function(call[0], args)?;
+        let (skipped, count) = (closure.captures.len(), closure.param_types().len());
+        let positions = match call.args.get(1) {
+            Some(form) => form
+                .as_list()
+                .unwrap_or(std::slice::from_ref(form))
+                .iter()
+                .map(Form::count)
+                .collect(),
+            None => Ok(vec![0]),
+        };
+        let shift = |at: usize| {
+            ensure!(at < count, InvalidArgument, "there is no argument {at} among {count}");
+            Ok(skipped + at)
+        };
+        Ok((closure, positions?.into_iter().map(shift).collect::<Result<_>>()?))
+    }
+
+    pub(super) fn value_and_grad(
+        &mut self,
+        call: &Call<'s>,
+        args: Option<&[Argument]>,
+    ) -> Result<Closure> {
+        let (closure, wrt) = self.differentiand(call, args)?;
+        let count = closure.program.results().len();
+        ensure!(count == 1, NotScalar, "a gradient needs one scalar result, but there are {count}");
+        self.transformed(closure, |program| transform::value_and_grad(program, &wrt))
+    }
+
+    /// Applies each of `steps` in turn, and keeps only the derivatives.
+    pub(super) fn derivative(
+        &mut self,
+        call: &Call<'s>,
+        args: Option<&[Argument]>,
+        steps: &[Derivative],
+    ) -> Result<Closure> {
+        let (closure, wrt) = self.differentiand(call, args)?;
+        steps.iter().try_fold(closure, |closure, step| {
+            self.transformed(closure, |program| {
+                drop_results(&step(program, &wrt)?, program.results().len())
+            })
+        })
+    }
+
+    pub(super) fn grad(&mut self, call: &Call<'s>, args: Option<&[Argument]>) -> Result<Closure> {
+        self.value_and_grad(call, args)?.map(|both| drop_results(both, 1))
+    }
+
+    fn transformed(
+        &mut self,
+        closure: Closure,
+        change: impl FnOnce(&Program) -> Result<Program>,
+    ) -> Result<Closure> {
+        let closure = closure.map(change)?;
+        self.spend(closure.program.nodes().len()).map(|()| closure)
+    }
+
+    pub(super) fn jvp(&mut self, call: &Call<'s>, args: Option<&[Argument]>) -> Result<Closure> {
+        let closure = self.function(call[0], args.map(|args| &args[..args.len().div_ceil(2)]))?;
+        let wrt: Vec<_> = (closure.captures.len()..closure.program.params().len()).collect();
+        self.transformed(closure, |program| transform::jvp(program, &wrt, &all_results(program)))
+    }
+
+    pub(super) fn vmap(&mut self, call: &Call<'s>, args: Option<&[Argument]>) -> Result<Closure> {
+        // The mapped axis of each argument, given their ranks.
+        let mapped = |ranks: Vec<usize>| -> Result<Vec<Option<usize>>> {
+            let form = call.args.get(1).copied();
+            let each = form.and_then(Form::as_list);
+            let (count, given) = (ranks.len(), each.map_or(ranks.len(), <[_]>::len));
+            ensure!(
+                count == given,
+                InvalidArgument,
+                "there are {given} axes for {count} arguments"
+            );
+            let pick = |(at, rank)| match each.map(|forms| &forms[at]).or(form) {
+                Some(form) if form.word() == Some("_") => Ok(None),
+                Some(form) => axis(form, rank).map(Some),
+                None if rank > 0 => Ok(Some(0)),
+                None => {
+                    Err(error!(ShapeMismatch, "argument {at} is a scalar, and has no axis to map"))
+                }
+            };
+            ranks.into_iter().enumerate().map(pick).collect()
+        };
+        let (closure, axes, size) = match args {
+            Some(args) => {
+                let (mut each, axes) =
+                    (args.to_vec(), mapped(args.iter().map(|x| x.ty.rank()).collect())?);
+                let sizes = each
+                    .iter_mut()
+                    .zip(&axes)
+                    .filter_map(|(x, axis)| Some(x.ty.shape.remove((*axis)?)));
+                let size = sizes.collect::<Vec<_>>().into_iter().next();
+                (self.function(call[0], Some(&each))?, axes, size)
+            }
+            None => {
+                let closure = self.function(call[0], None)?;
+                let axes = mapped(closure.param_types().iter().map(|ty| ty.rank() + 1).collect())?;
+                let taken = closure.program.symbols();
+                let mut names =
+                    ["batch".into()].into_iter().chain((2..).map(|at| format!("batch{at}")));
+                let fresh = names.find(|name: &String| !taken.contains(name.as_str()));
+                let size = fresh.filter(|_| axes.iter().any(Option::is_some)).map(Dim::symbol);
+                (closure, axes, size)
+            }
+        };
+        let size =
+            size.ok_or_else(|| error!(InvalidArgument, "`vmap` needs an argument to map"))?;
+        let in_axes = [vec![None; closure.captures.len()], axes].concat();
+        let out_axes = vec![Some(0); closure.program.results().len()];
+        self.transformed(closure, |program| transform::batch(program, &size, &in_axes, &out_axes))
+    }
+
+    pub(super) fn fuse(&mut self, call: &Call<'s>, args: Option<&[Argument]>) -> Result<Closure> {
+        let closure = self.function(call[0], args)?;
+        transform::check_fusible(&closure.program).map(|()| closure)
+    }
+
+    pub(super) fn checkpoint(
+        &mut self,
+        call: &Call<'s>,
+        args: Option<&[Argument]>,
+    ) -> Result<Closure> {
+        self.function(call[0], args)?.enclose(call.form.location(), Region::Checkpoint)
+    }
+
+    pub(super) fn custom(
+        &mut self,
+        call: &Call<'s>,
+        args: Option<&[Argument]>,
+        kind: RuleKind,
+    ) -> Result<Closure> {
+        let mut closures = vec![self.function(call[0], args)?];
+        let mut rule = Rule::omitted(kind);
+        if call[1].word() != Some("omitted") {
+            let (operands, results) =
+                (closures[0].param_types(), closures[0].program.result_types());
+            let (seeds, slopes) =
+                if kind == RuleKind::Jvp { (&operands, &results) } else { (&results, &operands) };
+            let takes: Vec<_> = operands.iter().chain(seeds).cloned().map(Argument::from).collect();
+            let (outer, specs) = (std::mem::take(&mut self.scope.rules), self.scope.specs.clone());
+            let derivative = self.function(call[1], Some(&takes))?;
+            let most = Program::MAX_NESTING;
+            ensure!(self.scope.rules < most, Limit, "custom rules nest past {most} levels");
+            (self.scope.rules, self.scope.specs) = (outer.max(self.scope.rules + 1), specs);
+            closures.push(
+                conform(derivative, &[&results[..], slopes].concat())
+                    .map_err(|e| call[1].blame(e))?,
+            );
+            self.share_captures(&mut closures)?;
+            rule = Rule::traced(kind, closures[1].program.clone());
+        }
+        let captures = closures[0].captures.len();
+        closures.swap_remove(0).enclose(call.form.location(), |body| Region::Custom {
+            body,
+            captures,
+            rule,
+        })
+    }
+}
+
+/// `program` without its first `count` results.
+fn drop_results(program: &Program, count: usize) -> Result<Program> {
+    wrap(program, |builder, params| Ok(builder.inline(program, params)?.split_off(count)))
+}
+
+/// Gives those results of `closure` that are bare numbers the dtypes of `types`, in order.
+pub(super) fn settle(closure: Closure, types: &[Type]) -> Result<Closure> {
+    let results = closure.results();
+    if results.iter().zip(types).all(|(x, ty)| !x.weak || x.ty.dtype == ty.dtype) {
+        return Ok(closure);
+    }
+    closure.map(|program| {
+        wrap(program, |builder, params| {
+            let mut values = builder.inline(program, params)?;
+            for ((value, x), ty) in values.iter_mut().zip(results).zip(types) {
+                *value = adapt(builder, Operand { value: *value, weak: x.weak }, ty.dtype)?;
+            }
+            Ok(values)
+        })
+    })
+}
+
+/// A custom rule, once its results are seen to be of `types`.
+fn conform(rule: Closure, types: &[Type]) -> Result<Closure> {
+    let rule = settle(rule, types)?;
+    let found = rule.program.result_types();
+    let fits = |(a, b): (&Type, &Type)| {
+        let may_match = |(m, n): (&Dim, &Dim)| (m - n).as_constant().is_none_or(|gap| gap == 0);
+        (a.dtype, a.rank()) == (b.dtype, b.rank()) && a.shape.iter().zip(&b.shape).all(may_match)
+    };
+    let show = |types: &[Type]| types.iter().map(Type::to_string).collect::<Vec<_>>().join(", ");
+    let is_right = found.len() == types.len() && found.iter().zip(types).all(fits);
+    ensure!(
+        is_right,
+        ShapeMismatch,
+        "the rule gives ({}), but must give ({})",
+        show(&found),
+        show(types)
+    );
+    Ok(rule)
+}
