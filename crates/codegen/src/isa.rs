@@ -8,7 +8,7 @@ use tensure_lower::kernel::Target;
 /// An instruction set. Each includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Isa {
-    /// x86-64 with AVX2 and FMA.
+    /// x86-64 with AVX2, FMA and F16C.
     Avx2,
     /// x86-64 with AVX-512 F, VL, DQ and BW.
     Avx512,
@@ -37,17 +37,19 @@ impl Isa {
     }
 
     pub fn target(self) -> Target {
-        match self {
-            Isa::Avx2 => Target { vector_bytes: 32, vector_registers: 16 },
-            Isa::Avx512 => Target { vector_bytes: 64, vector_registers: 32 },
-        }
+        let (vector_bytes, vector_registers) = match self {
+            Isa::Avx2 => (32, 16),
+            Isa::Avx512 => (64, 32),
+        };
+        let splits_floats = self == Isa::Avx512;
+        Target { vector_bytes, vector_registers, splits_floats, converts_f16: true }
     }
 
     #[cfg(all(target_arch = "x86_64", unix))]
     fn runs_here(self) -> bool {
         use std::arch::is_x86_feature_detected as has;
         match self {
-            Isa::Avx2 => has!("avx2") && has!("fma"),
+            Isa::Avx2 => has!("avx2") && has!("fma") && has!("f16c"),
             Isa::Avx512 => {
                 has!("avx512f") && has!("avx512vl") && has!("avx512dq") && has!("avx512bw")
             }

@@ -1,5 +1,6 @@
 //! The meaning of the kernel IR, one lane at a time.
 
+use half::f16;
 use tensure_lower::kernel::{
     Address, BinaryOp, Block, Carried, Compare, Expr, Function, IndexOp, Lane, Span, Stmt, Ty,
     UnaryOp, Var,
@@ -64,6 +65,10 @@ fn compare(op: Compare, lane: Lane, a: u64, b: u64) -> bool {
     }
 }
 
+fn scale(x: f64, exponent: f64) -> f64 {
+    if exponent.is_finite() { libm::scalbn(x, exponent as i32) } else { x * exponent.exp2() }
+}
+
 fn binary(op: BinaryOp, lane: Lane, a: u64, b: u64) -> u64 {
     let (x, y) = (float(lane, a), float(lane, b));
     match op {
@@ -71,6 +76,7 @@ fn binary(op: BinaryOp, lane: Lane, a: u64, b: u64) -> u64 {
         BinaryOp::Sub if lane.is_float() => rounded(lane, x - y),
         BinaryOp::Mul if lane.is_float() => rounded(lane, x * y),
         BinaryOp::Div => rounded(lane, x / y),
+        BinaryOp::Scale => rounded(lane, scale(x, y.floor())),
         BinaryOp::Add => a.wrapping_add(b),
         BinaryOp::Sub => a.wrapping_sub(b),
         BinaryOp::Mul => a.wrapping_mul(b),
@@ -94,6 +100,14 @@ fn unary(op: UnaryOp, x: f64) -> f64 {
         UnaryOp::Ceil => x.ceil(),
         UnaryOp::Trunc => x.trunc(),
         UnaryOp::Round => x.round_ties_even(),
+        UnaryOp::Exponent if x == 0.0 || !x.is_finite() => x.abs().log2(),
+        UnaryOp::Exponent => libm::ilogb(x).into(),
+        UnaryOp::Mantissa if x < 0.0 => f64::NAN,
+        UnaryOp::Mantissa if x == 0.0 || !x.is_finite() => x.signum(),
+        UnaryOp::Mantissa => {
+            let (fraction, _) = libm::frexp(x);
+            if fraction < 0.75 { 2.0 * fraction } else { fraction }
+        }
     }
 }
 
@@ -192,6 +206,8 @@ impl Evaluator<'_> {
             }
             Expr::Convert(x) => convert(self.shape(x).0, lane, at(x, i)),
             Expr::Bitcast(x) => at(x, i),
+            Expr::FromF16(x) => f16::from_bits(at(x, i) as u16).to_f32().to_bits().into(),
+            Expr::ToF16(x) => f16::from_f32(f32::from_bits(at(x, i) as u32)).to_bits().into(),
             Expr::Patch { mask, function, a, b, .. } if at(mask, i) != 0 => {
                 rounded(lane, function.0(number(a), number(b)))
             }

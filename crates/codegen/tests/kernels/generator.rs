@@ -11,8 +11,8 @@ use tensure_lower::kernel::BinaryOp::{
     self, Add, And, AndNot, Div, Max, Min, Mul, Or, Shl, ShrArithmetic, ShrLogical, Sub, Xor,
 };
 use tensure_lower::kernel::{
-    Address, Builder, Compare, Expr, Function, IndexOp, Lane, LaneFunction, Span, Stmt, Ty,
-    UnaryOp, Var,
+    Address, Builder, Compare, Expr, Function, IndexOp, Lane, LaneFunction, Span, Stmt, Structure,
+    Ty, UnaryOp, Var,
 };
 
 use crate::evaluator::{cut, rounded};
@@ -98,7 +98,7 @@ extern "C" fn mix_six(a: u64, b: u64, c: u64, d: u64, e: u64, f: u64) -> u64 {
 /// Makes a vector of the given lanes, if the kind of expression can.
 pub type Recipe = fn(&mut Generator, Lane, usize) -> Option<Var>;
 
-pub const RECIPES: [(&str, Recipe); 14] = [
+pub const RECIPES: [(&str, Recipe); 16] = [
     ("unary", Generator::unary),
     ("binary", Generator::binary),
     ("fma", Generator::fma),
@@ -106,6 +106,8 @@ pub const RECIPES: [(&str, Recipe); 14] = [
     ("select", Generator::select),
     ("convert", Generator::convert),
     ("bitcast", Generator::bitcast),
+    ("f16", Generator::f16),
+    ("split", Generator::split),
     ("patch", Generator::patch),
     ("splat", Generator::splat),
     ("assemble", Generator::assemble),
@@ -255,6 +257,7 @@ impl Generator {
                 let index = self.index();
                 self.b.define(Expr::FromIndex(index), ty)
             }
+            7 if lane == Lane::I32 => self.f16(lane, lanes).expect("the lanes are integers"),
             6 => self.bitcast(lane, lanes).expect("it is not a mask"),
             _ => self.load(lane, lanes, lanes),
         }
@@ -365,6 +368,33 @@ impl Generator {
                 .operand(if lane.is_float() { lane.integer() } else { float_like(lane) }, lanes);
             let x = self.settled(x);
             self.b.bitcast(x, lane)
+        })
+    }
+
+    fn f16(&mut self, lane: Lane, lanes: usize) -> Option<Var> {
+        let expr = match lane {
+            Lane::F32 if self.one_in(3) => Expr::FromF16(self.f16(Lane::I32, lanes)?),
+            Lane::F32 => Expr::FromF16(self.operand(Lane::I32, lanes)),
+            Lane::I32 => {
+                let x = self.operand(Lane::F32, lanes);
+                Expr::ToF16(self.settled(x))
+            }
+            _ => return None,
+        };
+        Some(self.b.define(expr, Ty::Vector(lane, lanes)))
+    }
+
+    fn split(&mut self, lane: Lane, lanes: usize) -> Option<Var> {
+        (lane.is_float() && self.isa.target().splits_floats).then(|| {
+            let [x, exponent] = self.operands(lane, lanes);
+            match self.rng.u8(..3) {
+                0 => self.b.unary(UnaryOp::Exponent, x),
+                1 => self.b.unary(UnaryOp::Mantissa, x),
+                _ => {
+                    let x = self.settled(x);
+                    self.b.binary(BinaryOp::Scale, x, exponent)
+                }
+            }
         })
     }
 

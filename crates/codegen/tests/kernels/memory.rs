@@ -1,7 +1,7 @@
 //! Loads and stores touch their spans and nothing else.
 
 use tensure_codegen::Isa;
-use tensure_lower::kernel::{Address, BinaryOp, Builder, Compare, Expr, Lane, Span, Ty};
+use tensure_lower::kernel::{Address, BinaryOp, Builder, Compare, Expr, Lane, Span, Structure, Ty};
 
 use crate::harness::{Arena, DATA_LANES, lane_counts, load, store};
 

@@ -2,7 +2,9 @@
 
 use fastrand::Rng;
 use tensure_codegen::Isa;
-use tensure_lower::kernel::{Address, BinaryOp, Builder, Expr, IndexOp, Lane, Span, Ty, Var};
+use tensure_lower::kernel::{
+    Address, BinaryOp, Builder, Expr, IndexOp, Lane, Span, Structure, Ty, Var,
+};
 
 use crate::evaluator::rounded;
 use crate::harness::{Arena, lane_counts, whole};

@@ -2,7 +2,8 @@
 
 use tensure_codegen::{Code, Isa};
 use tensure_lower::kernel::{
-    Address, BinaryOp, Builder, Compare, Expr, IndexOp, Lane, LaneFunction, Span, Ty, Var,
+    Address, BinaryOp, Builder, Compare, Expr, IndexOp, Lane, LaneFunction, Span, Structure, Ty,
+    Var,
 };
 
 use crate::harness::{store, whole};

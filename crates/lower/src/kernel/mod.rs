@@ -10,11 +10,15 @@ pub use builder::Builder;
 pub use structure::Structure;
 pub use tensure_ir::op::Compare;
 
-/// The vector registers that kernels are shaped for.
+/// The vector registers that kernels are shaped for, and the optional operations that they may use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Target {
     pub vector_bytes: usize,
     pub vector_registers: usize,
+    /// Whether there are [`UnaryOp::Exponent`], [`UnaryOp::Mantissa`] and [`BinaryOp::Scale`].
+    pub splits_floats: bool,
+    /// Whether there are [`Expr::FromF16`] and [`Expr::ToF16`].
+    pub converts_f16: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -118,6 +122,11 @@ pub enum UnaryOp {
     Trunc,
     /// Ties go to even.
     Round,
+    /// `floor(log2(|x|))`, exactly: so −∞ of zero, and ∞ of either infinity.
+    Exponent,
+    /// `x` times the power of two that brings it into `[0.75, 1.5)`. It is ±1 of ±0, 1 of ∞, and
+    /// NaN below zero.
+    Mantissa,
 }
 
 /// Ops on two vectors of one type. Integers are signed and wrap.
@@ -142,6 +151,8 @@ pub enum BinaryOp {
     Shl,
     ShrLogical,
     ShrArithmetic,
+    /// `a * 2^floor(b)` on floats, rounded once; unspecified if `a` is NaN and `b` infinite.
+    Scale,
 }
 
 /// A host function that [`Expr::Patch`] calls for one lane.
@@ -215,6 +226,10 @@ pub enum Expr {
     Convert(Var),
     /// Between the integer and the float of one width.
     Bitcast(Var),
+    /// `F32` lanes from the `f16` bits in the lower half of `I32` lanes. NaNs become quiet.
+    FromF16(Var),
+    /// `I32` lanes with the `f16` bits of `F32` lanes, rounded to nearest-even. NaNs become quiet.
+    ToF16(Var),
     /// The float lanes of `value`, except that where `mask` is set they are `function(a, b)`,
     /// computed in `f64`. For rare arguments: it costs one untaken branch when no lane is set.
     Patch {
@@ -244,6 +259,8 @@ impl Expr {
             | Expr::Half(x, _)
             | Expr::Unary(_, x)
             | Expr::Convert(x)
+            | Expr::FromF16(x)
+            | Expr::ToF16(x)
             | Expr::Bitcast(x) => visit(x),
             Expr::Index(_, a, b)
             | Expr::Join(a, b)

@@ -27,7 +27,15 @@ fn count(op: Elementwise, dtype: DType) -> u32 {
     if op == Elementwise::Binary(Binary::Polygamma) {
         return HOST_CALLS;
     }
-    let mut b = Builder::new(Target { vector_bytes: 64, vector_registers: 32 }, 0);
+    let mut b = Builder::new(
+        Target {
+            vector_bytes: 64,
+            vector_registers: 32,
+            splits_floats: false,
+            converts_f16: false,
+        },
+        0,
+    );
     let widest = lane(dtype).bytes().max(lane(op.result(dtype).unwrap_or(dtype)).bytes());
     let operand = |position| {
         let is_condition = op == Elementwise::Select && position == 0;

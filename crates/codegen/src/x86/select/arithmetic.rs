@@ -9,13 +9,15 @@ use iced_x86::Mnemonic::{
     Vfnmadd132ps, Vfnmadd132sd, Vfnmadd132ss, Vfnmadd213pd, Vfnmadd213ps, Vfnmadd213sd,
     Vfnmadd213ss, Vfnmadd231pd, Vfnmadd231ps, Vfnmadd231sd, Vfnmadd231ss, Vfnmsub132pd,
     Vfnmsub132ps, Vfnmsub132sd, Vfnmsub132ss, Vfnmsub213pd, Vfnmsub213ps, Vfnmsub213sd,
-    Vfnmsub213ss, Vfnmsub231pd, Vfnmsub231ps, Vfnmsub231sd, Vfnmsub231ss, Vmaxpd, Vmaxps, Vmaxsd,
+    Vfnmsub213ss, Vfnmsub231pd, Vfnmsub231ps, Vfnmsub231sd, Vfnmsub231ss, Vgetexppd, Vgetexpps,
+    Vgetexpsd, Vgetexpss, Vgetmantpd, Vgetmantps, Vgetmantsd, Vgetmantss, Vmaxpd, Vmaxps, Vmaxsd,
     Vmaxss, Vminpd, Vminps, Vminsd, Vminss, Vmulpd, Vmulps, Vmulsd, Vmulss, Vorpd, Vorps, Vpaddd,
     Vpaddq, Vpand, Vpandd, Vpandn, Vpandnd, Vpandnq, Vpandq, Vpmaxsd, Vpmaxsq, Vpminsd, Vpminsq,
     Vpmulld, Vpmullq, Vpmuludq, Vpor, Vpord, Vporq, Vpslld, Vpsllq, Vpsllvd, Vpsllvq, Vpsrad,
     Vpsraq, Vpsravd, Vpsravq, Vpsrld, Vpsrlq, Vpsrlvd, Vpsrlvq, Vpsubd, Vpsubq, Vpxor, Vpxord,
     Vpxorq, Vrndscalepd, Vrndscaleps, Vrndscalesd, Vrndscaless, Vroundpd, Vroundps, Vroundsd,
-    Vroundss, Vsqrtpd, Vsqrtps, Vsqrtsd, Vsqrtss, Vsubpd, Vsubps, Vsubsd, Vsubss, Vxorpd, Vxorps,
+    Vroundss, Vscalefpd, Vscalefps, Vscalefsd, Vscalefss, Vsqrtpd, Vsqrtps, Vsqrtsd, Vsqrtss,
+    Vsubpd, Vsubps, Vsubsd, Vsubss, Vxorpd, Vxorps,
 };
 use regalloc2::VReg;
 use smallvec::SmallVec;
@@ -57,19 +59,20 @@ fn fused_forms(negate_product: bool, negate_addend: bool) -> [[Mnemonic; 3]; 4] 
 
 impl Selector<'_> {
     pub(super) fn unary(&mut self, op: UnaryOp, shape: Shape, x: Source) -> VReg {
-        // Bit 3 of a rounding mode silences the inexact exception.
-        let mode = match op {
-            UnaryOp::Sqrt => None,
-            UnaryOp::Round => Some(8),
-            UnaryOp::Floor => Some(9),
-            UnaryOp::Ceil => Some(10),
-            UnaryOp::Trunc => Some(11),
+        let round = match self.avx512 {
+            true => [Vrndscaleps, Vrndscalepd, Vrndscaless, Vrndscalesd],
+            false => [Vroundps, Vroundpd, Vroundss, Vroundsd],
         };
-        let mnemonic = shape.float_form(match mode {
-            None => [Vsqrtps, Vsqrtpd, Vsqrtss, Vsqrtsd],
-            Some(_) if self.avx512 => [Vrndscaleps, Vrndscalepd, Vrndscaless, Vrndscalesd],
-            Some(_) => [Vroundps, Vroundpd, Vroundss, Vroundsd],
-        });
+        // Bit 3 of a rounding mode silences the inexact exception.
+        let (forms, mode) = match op {
+            UnaryOp::Sqrt => ([Vsqrtps, Vsqrtpd, Vsqrtss, Vsqrtsd], None),
+            UnaryOp::Round => (round, Some(0b1000)),
+            UnaryOp::Floor => (round, Some(0b1001)),
+            UnaryOp::Ceil => (round, Some(0b1010)),
+            UnaryOp::Trunc => (round, Some(0b1011)),
+            UnaryOp::Exponent => ([Vgetexpps, Vgetexppd, Vgetexpss, Vgetexpsd], None),
+            UnaryOp::Mantissa => ([Vgetmantps, Vgetmantpd, Vgetmantss, Vgetmantsd], Some(0b1011)),
+        };
         let mut args = SmallVec::<[Arg; 3]>::new();
         if shape.is_scalar() {
             // The spare lanes come from the operand too, lest the result wait for a stale register.
@@ -78,7 +81,7 @@ impl Selector<'_> {
             args.push(self.anywhere(x, shape, shape.size()));
         }
         args.extend(mode.map(Arg::byte));
-        self.vector(shape.size(), mnemonic, &args)
+        self.vector(shape.size(), shape.float_form(forms), &args)
     }
 
     pub(super) fn fused(
@@ -106,7 +109,8 @@ impl Selector<'_> {
         b: impl Into<Source>,
     ) -> VReg {
         use BinaryOp::{
-            Add, And, AndNot, Div, Max, Min, Mul, Or, Shl, ShrArithmetic, ShrLogical, Sub, Xor,
+            Add, And, AndNot, Div, Max, Min, Mul, Or, Scale, Shl, ShrArithmetic, ShrLogical, Sub,
+            Xor,
         };
         let (mut a, mut b, float) = (a.into(), b.into(), shape.lane.is_float());
         let bitwise = matches!(op, And | Or | Xor | AndNot);
@@ -136,6 +140,7 @@ impl Selector<'_> {
             Min if float => shape.float_form([Vminps, Vminpd, Vminss, Vminsd]),
             Max if float => shape.float_form([Vmaxps, Vmaxpd, Vmaxss, Vmaxsd]),
             Div => shape.float_form([Vdivps, Vdivpd, Vdivss, Vdivsd]),
+            Scale => shape.float_form([Vscalefps, Vscalefpd, Vscalefss, Vscalefsd]),
             Add => shape.pick(Vpaddd, Vpaddq),
             Sub => shape.pick(Vpsubd, Vpsubq),
             Mul => return self.multiply(shape, a, b),

@@ -2,14 +2,14 @@
 //! are built from halves, with no rounding but the one that the result calls for.
 
 use iced_x86::Mnemonic::{
-    self, Vblendps, Vcvtdq2pd, Vcvtdq2ps, Vcvtpd2ps, Vcvtps2pd, Vcvtqq2pd, Vcvtqq2ps, Vcvtsd2ss,
-    Vcvtsi2sd, Vcvtsi2ss, Vcvtss2sd, Vcvttpd2dq, Vcvttpd2qq, Vcvttps2dq, Vcvttps2qq, Vcvttsd2si,
-    Vcvttss2si, Vmovq, Vpmovqd, Vpmovsxdq, Vshufps,
+    self, Vblendps, Vcvtdq2pd, Vcvtdq2ps, Vcvtpd2ps, Vcvtph2ps, Vcvtps2pd, Vcvtps2ph, Vcvtqq2pd,
+    Vcvtqq2ps, Vcvtsd2ss, Vcvtsi2sd, Vcvtsi2ss, Vcvtss2sd, Vcvttpd2dq, Vcvttpd2qq, Vcvttps2dq,
+    Vcvttps2qq, Vcvttsd2si, Vcvttss2si, Vmovq, Vpmovqd, Vpmovsxdq, Vshufps,
 };
 use regalloc2::VReg;
 use tensure_lower::kernel::BinaryOp::{Add, And, AndNot, Mul, Or, Shl, ShrLogical, Sub, Xor};
 use tensure_lower::kernel::Lane::{self, F32, F64, I32, I64, M32, M64};
-use tensure_lower::kernel::{Compare, UnaryOp};
+use tensure_lower::kernel::{Compare, UnaryOp, Var};
 
 use super::operand::Source;
 use super::{Selector, Shape, XMM};
@@ -68,6 +68,23 @@ impl Selector<'_> {
         let read = from.size().max(result.size()) / widest * from.lane.bytes();
         let x = self.anywhere_whole(x, from, read);
         self.vector(result.size(), mnemonic, &[x])
+    }
+
+    pub(super) fn widen_f16(&mut self, bits: Var) -> VReg {
+        let shape = self.shape(bits);
+        let read = shape.size() / 2;
+        let packed = match self.deferred_load(bits).filter(|span| span.bytes == 2) {
+            Some(span) => self.narrow_operand(span, read),
+            None => Arg::Use(self.packed_lanes(bits, 2, shape.lanes), read.max(XMM)),
+        };
+        self.vector(shape.size(), Vcvtph2ps, &[packed])
+    }
+
+    /// The results are packed, two bytes each.
+    pub(super) fn narrow_to_f16(&mut self, x: Var) -> VReg {
+        let (shape, to_nearest) = (self.shape(x), Arg::byte(0));
+        let x = self.in_register(x.into(), shape);
+        self.vector((shape.size() / 2).max(XMM), Vcvtps2ph, &[x, to_nearest])
     }
 
     fn convert_scalar(&mut self, mnemonic: Mnemonic, x: Source, from: Shape) -> VReg {

@@ -50,18 +50,22 @@ impl Selector<'_> {
     }
 
     pub(super) fn load(&mut self, span: Span, shape: Shape) -> VReg {
-        let (place, length) = (self.place(span.address), span.bytes * span.count);
         if span.bytes == shape.lane.bytes() || span.count == 1 {
-            return self.load_bytes(place, length);
+            let place = self.place(span.address);
+            return self.load_bytes(place, span.bytes * span.count);
         }
         let size = register_size(4 * span.count);
-        let read = size / 4 * span.bytes;
-        let narrow = if length == read {
-            Arg::Memory(place, read)
-        } else {
-            Arg::Use(self.load_bytes(place, length), register_size(read))
-        };
+        let narrow = self.narrow_operand(span, size / 4 * span.bytes);
         self.vector(size, if span.bytes == 1 { Vpmovzxbd } else { Vpmovzxwd }, &[narrow])
+    }
+
+    /// A span as the operand of an instruction that widens `read` bytes.
+    pub(super) fn narrow_operand(&mut self, span: Span, read: usize) -> Arg {
+        let (place, length) = (self.place(span.address), span.bytes * span.count);
+        if length == read {
+            return Arg::Memory(place, read);
+        }
+        Arg::Use(self.load_bytes(place, length), register_size(read))
     }
 
     fn load_bytes(&mut self, place: Place, length: usize) -> VReg {
@@ -131,30 +135,34 @@ impl Selector<'_> {
             let place = self.place(span.address);
             return self.store_piece(place, block, offset, length);
         }
-        let mut bytes = self.value(value);
-        if span.bytes < self.shape(value).lane.bytes() {
-            bytes = self.truncate(bytes, span);
-        }
+        let bytes = self.packed_lanes(value, span.bytes, span.count);
         let place = self.place(span.address);
         self.store_bytes(place, bytes, length);
     }
 
-    /// Packs the low bytes of 32-bit lanes together, as the span wants them.
-    fn truncate(&mut self, lanes: VReg, span: Span) -> VReg {
-        let size = register_size(4 * span.count);
+    /// The first `count` lanes of `x`, each cut to so many bytes, side by side.
+    pub(super) fn packed_lanes(&mut self, x: Var, bytes: usize, count: usize) -> VReg {
+        if let (2, Some(&Expr::ToF16(floats))) = (bytes, self.deferred(x)) {
+            return self.narrow_to_f16(floats);
+        }
+        let lanes = self.value(x);
+        if bytes == self.shape(x).lane.bytes() || count == 1 {
+            return lanes;
+        }
+        let size = register_size(4 * count);
         if self.avx512 {
-            let mnemonic = if span.bytes == 1 { Vpmovdb } else { Vpmovdw };
-            let packed_size = register_size(size / 4 * span.bytes);
+            let mnemonic = if bytes == 1 { Vpmovdb } else { Vpmovdw };
+            let packed_size = register_size(size / 4 * bytes);
             return self.vector(packed_size, mnemonic, &[Arg::Use(lanes, size)]);
         }
-        let sources = (0..size).map(|i| ((i / span.bytes * 4 + i % span.bytes) % XMM) as u64);
+        let sources = (0..size).map(|i| ((i / bytes * 4 + i % bytes) % XMM) as u64);
         let sources = self.pooled(pack(1, sources));
         let packed = self.vector(size, Vpshufb, &[Arg::Use(lanes, size), sources]);
         if size == XMM {
             return packed;
         }
         let upper = self.block(packed, size, 1);
-        let mnemonic = if span.bytes == 1 { Vpunpckldq } else { Vpunpcklqdq };
+        let mnemonic = if bytes == 1 { Vpunpckldq } else { Vpunpcklqdq };
         self.vector(XMM, mnemonic, &[Arg::Use(packed, XMM), Arg::Use(upper, XMM)])
     }
 

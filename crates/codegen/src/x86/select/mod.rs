@@ -234,6 +234,11 @@ impl<'a> Selector<'a> {
             }
             Expr::Convert(x) => self.convert(x.into(), self.shape(x), self.shape(var).lane),
             Expr::Bitcast(x) => self.value(x),
+            Expr::FromF16(x) => self.widen_f16(x),
+            Expr::ToF16(x) => {
+                let (size, packed) = (self.shape(x).size(), self.narrow_to_f16(x));
+                self.vector(size, Mnemonic::Vpmovzxwd, &[Arg::Use(packed, (size / 2).max(XMM))])
+            }
             Expr::Patch { value, mask, function, a, b } => {
                 self.patch(value, mask, function, [a, b])
             }

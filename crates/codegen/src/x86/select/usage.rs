@@ -71,6 +71,7 @@ impl<'a> Usage<'a> {
             | Expr::Any(_)
             | Expr::Splat(_)
             | Expr::Extract(..)
+            | Expr::ToF16(_)
             | Expr::Bitcast(_) => false,
             _ => return,
         };
