@@ -90,19 +90,18 @@ fn simplifications(program: &Program) -> Vec<Program> {
                 }));
             }
         }
-        let alternatives = match &node.op {
-            Op::Region(region) => {
-                simpler_regions(region).into_iter().map(|r| Some(Op::Region(r))).collect()
-            }
-            Op::Check { .. } => vec![None],
-            _ => vec![],
-        };
-        found.extend(alternatives.into_iter().map(|op| with_op(program, position, op)));
+        if node.op.can_fail() {
+            found.push(with_op(program, position, None));
+        }
+        if let Op::Region(region) = &node.op {
+            let simpler = simpler_regions(region).into_iter().map(Op::Region);
+            found.extend(simpler.map(|op| with_op(program, position, Some(op))));
+        }
     }
     found.into_iter().flatten().collect()
 }
 
-/// `program` with another op at `position`, or with none.
+/// `program` with another op at `position`, or with constants in place of its results.
 fn with_op(program: &Program, position: usize, op: Option<Op>) -> Result<Program> {
     let mut b = Builder::new();
     let params = b.params(program.param_types());
@@ -112,7 +111,10 @@ fn with_op(program: &Program, position: usize, op: Option<Op>) -> Result<Program
         } else {
             Some(&node.op)
         };
-        op.map_or(Ok(vec![]), |op| b.apply_all(op.clone(), args))
+        match op {
+            Some(op) => b.apply_all(op.clone(), args),
+            None => node.results().map(|value| b.full(program.ty(value), 1.0)).collect(),
+        }
     })?;
     Ok(b.finish(&results))
 }

@@ -2,7 +2,6 @@
 //! that border on inaccessible pages. A crash or a hang is then a failure that can be shrunk.
 
 use std::ops::Range;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crate::Verdict;
 
@@ -101,27 +100,26 @@ impl Guarded {
     }
 }
 
+/// Runs `trial` in a child process.
 pub fn isolated(trial: impl FnOnce() -> Verdict) -> Verdict {
-    let page = Pages::new(4096, libc::MAP_SHARED);
+    const MOST_BYTES: usize = 4096;
+    let page = Pages::new(MOST_BYTES, libc::MAP_SHARED);
+    let address = page.start.expose_provenance();
+    // SAFETY: the page is mapped in the child too, and a zero stays after the report.
+    let finish = move |report: String| unsafe {
+        let start = std::ptr::with_exposed_provenance_mut::<u8>(address);
+        start.copy_from(report.as_ptr(), report.len().min(MOST_BYTES - 1));
+        libc::_exit(0)
+    };
     let mut status = 0;
     // SAFETY: the child leaves by `_exit`, and the parent reads the page only after that.
     let report = unsafe {
         let child = libc::fork();
         if child == 0 {
             libc::alarm(PATIENCE_SECONDS);
-            let report = match catch_unwind(AssertUnwindSafe(trial)) {
-                Ok(Ok(share)) => share.to_string(),
-                Ok(Err(fault)) => fault,
-                Err(panic) => {
-                    let literal = panic.downcast_ref::<&str>().copied();
-                    format!(
-                        "panic: {:?}",
-                        panic.downcast_ref::<String>().map(|text| &**text).or(literal)
-                    )
-                }
-            };
-            page.start.copy_from(report.as_ptr(), report.len().min(page.bytes - 1));
-            libc::_exit(0);
+            libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 });
+            std::panic::set_hook(Box::new(move |panic| finish(panic.to_string())));
+            finish(trial().map_or_else(|fault| fault, |share| share.to_string()));
         }
         assert!(child > 0 && libc::waitpid(child, &mut status, 0) == child);
         std::ffi::CStr::from_ptr(page.start.cast()).to_string_lossy()

@@ -41,8 +41,8 @@ fn sweep(
             Ok(share) => judged += share,
             Err(_) => {
                 let small = shrink(case, |case| verdict(case).is_err());
-                let (fault, text) =
-                    (verdict(&small).err().unwrap_or_default(), show(&small.program));
+                let fault = verdict(&small).err().unwrap_or_default();
+                let text = tensure_syntax::print(&small.program).unwrap();
                 failures.push(format!("seed {seed}: {fault}\n{text}\nwith {:?}", small.args));
                 if failures.len() == 4 {
                     break;
@@ -69,34 +69,4 @@ fn within(envelopes: &[Envelope], results: &[Tensor]) -> Verdict {
         };
     }
     Ok(judged / results.len().max(1) as f64)
-}
-
-fn show(p: &tensure_ir::Program) -> String {
-    use tensure_ir::*;
-    let mut s = String::new();
-    for n in p.nodes() {
-        let r: Vec<_> = n.results().map(|v| format!("v{}:{}", v.index(), p.ty(v))).collect();
-        let a: Vec<_> = n.args.iter().map(|v| v.index()).collect();
-        let op = match &n.op {
-            Op::Region(r) => format!(
-                "{} {} {{\n{}}}",
-                r.name(),
-                if let op::Region::Scan(s) = r {
-                    format!("cap {} car {} rev {}", s.captures, s.carries, s.reverse)
-                } else {
-                    "".into()
-                },
-                r.programs()
-                    .into_iter()
-                    .map(|p| show(p).lines().map(|l| format!("    {l}\n")).collect::<String>())
-                    .collect::<String>()
-            ),
-            Op::Source(op::Source::Constant(l)) => {
-                format!("{:?}", Tensor::from_literal(l).unwrap())
-            }
-            op => format!("{op:?}").replace("Dim(Constant", "("),
-        };
-        s += &format!("{} = {op} {a:?}\n", r.join(" "));
-    }
-    s + &format!("return {:?}", p.results())
 }
