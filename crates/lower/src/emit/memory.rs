@@ -122,7 +122,10 @@ impl Emitter<'_> {
                 if direction < 0 { self.reversed(raw, count) } else { raw }
             }
             (Some(1), false) if dtype.bytes() >= 4 => {
-                let inside = self.within(&from.at, len, point);
+                // The spare lanes of a tail are loaded too, so they must be masked as well.
+                let full =
+                    Point { spread: Some(Spread { count: lanes, ..spread }), ..point.clone() };
+                let inside = self.within(&from.at, len, &full);
                 let inside = self.b.convert(inside, scalar::lane(dtype).mask());
                 let inside = self.b.splat(inside, lanes);
                 let address = self.address(buffer, &from.at, point);
