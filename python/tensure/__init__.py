@@ -1,6 +1,6 @@
 """Tensure: differentiates, batches and compiles NumPy-style functions to vector machine code."""
 
-from tensure import _native, hartley, tree
+from tensure import _native, hartley, linalg, nn, numpy, random, special, tree
 from tensure._autodiff import Const, Duplicated, Forward, Reverse, autodiff
 from tensure._batching import vmap
 from tensure._control import associative_scan, cond, fori_loop, scan, switch, while_loop
@@ -52,9 +52,14 @@ __all__ = [
     "jacrev",
     "jit",
     "jvp",
+    "linalg",
+    "nn",
     "no_grad",
+    "numpy",
+    "random",
     "scan",
     "set_threads",
+    "special",
     "stop_gradient",
     "switch",
     "tree",

@@ -12,14 +12,7 @@ from tensure import _updates
 from tensure._errors import Error, fail
 from tensure._native import apply, describe
 
-_DATA_DEPENDENT = frozenset(
-    {"argwhere", "bincount", "compress", "delete", "extract", "flatnonzero", "nonzero", "place"}
-    | {"intersect1d", "setdiff1d", "setxor1d", "trim_zeros", "union1d"}
-    | {"unique", "unique_all", "unique_counts", "unique_inverse", "unique_values"}
-)
-# These only read attributes, so NumPy's own code serves.
-_INSPECTING = frozenset({"iscomplexobj", "isrealobj", "ndim", "shape", "size"})
-
+_DATA_DEPENDENT = {"intersect1d", "place", "setdiff1d", "setxor1d", "trim_zeros", "union1d"}
 _REDUCTIONS = {
     "add": "sum",
     "multiply": "prod",
@@ -57,8 +50,6 @@ def _parameters(function: Callable[..., Any]) -> tuple[str, ...]:
 
 def call_function(function: Any, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
     name, module = function.__name__, function.__module__
-    if name in _INSPECTING:
-        return function._implementation(*args, **keywords)
     if name in _updates.FUNCTIONS:
         return _call(_updates.FUNCTIONS[name], name, args, keywords)
     namespace = tensure.numpy.linalg if module == "numpy.linalg" else tensure.numpy
@@ -148,6 +139,8 @@ def _accumulate(
 ) -> Any:
     if name in _ACCUMULATIONS:
         return getattr(tensure.numpy, _ACCUMULATIONS[name])(x, axis=axis, dtype=dtype)
+    if name in ("maximum", "minimum") and dtype is None:
+        return apply("cum" + name[:3], x, axis)
     rows = apply("moveaxis", x, axis, 0)
     rows = apply("astype", rows, np.dtype(dtype or describe(function(rows[0], rows[0])).dtype))
     rest = tensure.scan(lambda total, row: (function(total, row),) * 2, rows[0], rows[1:])[1]

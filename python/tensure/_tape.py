@@ -31,7 +31,7 @@ class Var(Tracer):
         raise fail(
             "NOT_SPECIALIZABLE",
             f"cannot {use} a {self._node} on a tape: its derivative would be lost",
-            "compute with tensure.numpy and assign only into a Var, or read its value attribute",
+            "compute with tensure.numpy, assign into tnp.zeros_like(var), or read var.value",
         )
 
     def __format__(self, specification: str) -> str:

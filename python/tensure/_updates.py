@@ -47,32 +47,20 @@ def _copyto(dst: Any, src: Any, casting: str = "same_kind", where: Any = True) -
 
 def _put(a: Any, ind: Any, v: Any) -> None:
     flat, positions = apply("ravel", traced(a)), apply("ravel", ind)
-    values = _cycled(v, positions.size)
-    a._write(apply("reshape", apply("setitem", flat, values, positions), a.shape))
-
-
-def _cycled(values: Any, count: Any) -> Any:
-    values = apply("ravel", values)
-    return values[apply("arange", 0, count, 1) % values.size]
+    flat = apply("setitem", flat, apply("resize", v, positions.shape), positions)
+    a._write(apply("reshape", flat, a.shape))
 
 
 def _putmask(a: Any, mask: Any, values: Any) -> None:
-    store(a, apply("reshape", _cycled(values, traced(a).size), a.shape), mask, "unsafe")
+    store(a, apply("resize", values, traced(a).shape), apply("reshape", mask, a.shape), "unsafe")
 
 
-def _put_along_axis(arr: Any, indices: Any, values: Any, axis: int) -> None:
-    rank = traced(arr).ndim
-    key = [
-        apply("reshape", apply("arange", 0, size, 1), (-1,) + (1,) * (rank - 1 - position))
-        for position, size in enumerate(indices.shape)
-    ]
-    key[axis] = indices
-    arr[tuple(key)] = values
+def _put_along_axis(arr: Any, indices: Any, values: Any, axis: int | None) -> None:
+    traced(arr)._write(apply("put_along_axis", arr, indices, values, axis))
 
 
 def _fill_diagonal(a: Any, val: Any) -> None:
-    count = min(traced(a).shape)
-    a[(apply("arange", 0, count, 1),) * a.ndim] = _cycled(val, count)
+    traced(a)._write(apply("fill_diagonal", a, val))
 
 
 FUNCTIONS: dict[str, Callable[..., None]] = {
