@@ -1,0 +1,117 @@
+//! `jit` and `fuse`: trace once for each signature, and keep what was traced.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use tensure_driver::{self as driver, Input, Staged};
+
+use crate::function::call_flat;
+use crate::tree::flat::{Flat, Template};
+use crate::{Callable, Function, Tree};
+
+/// Which equalities of arithmetic the compiler may use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Math {
+    /// Each elementwise op rounds as written: no product is contracted into an FMA.
+    Exact,
+    /// Sums and products along axes may be regrouped. The default.
+    Reorder,
+    /// Anything that is true over the reals.
+    Real,
+}
+
+/// What runs a program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Backend {
+    /// Generated machine code. The default.
+    Native,
+    /// The interpreter, on the program as written.
+    Reference,
+}
+
+/// How to compile: `Options::new().math(Math::Exact)`.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[must_use]
+pub struct Options(pub(crate) driver::Options);
+
+impl Options {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Chooses the arithmetic.
+    pub fn math(mut self, math: Math) -> Self {
+        self.0.math = match math {
+            Math::Exact => driver::Math::Exact,
+            Math::Reorder => driver::Math::Reorder,
+            Math::Real => driver::Math::Real,
+        };
+        self
+    }
+
+    /// Chooses the back end.
+    pub fn backend(mut self, backend: Backend) -> Self {
+        self.0.backend = match backend {
+            Backend::Native => driver::Backend::Native,
+            Backend::Reference => driver::Backend::Reference,
+        };
+        self
+    }
+}
+
+/// Traces and compiles `f` once for each structure, dtypes and shapes of its argument. Tensors that
+/// it closes over are copied in as constants then.
+pub fn jit<'f, A: Tree + 'f, F: Callable<A> + 'f>(f: F) -> Function<'f, A, F::Output> {
+    jit_with(f, Options::new())
+}
+
+/// [`jit`](fn@jit) with a promise: `f` becomes staged reductions and one loop, with no tensor
+/// temporary, or else the call fails with `NOT_FUSIBLE`.
+///
+/// ```
+/// # use tensure::{Code, Tensor, fuse};
+/// let standardize = fuse(|x: Tensor| (&x - x.mean(..)) / x.std(.., 0));
+/// assert_eq!(standardize.call([1.0, 3.0].into())?.to_vec::<f64>()?, [-1.0, 1.0]);
+///
+/// let chain = fuse(|x: Tensor| x.matmul(&x).tanh().matmul(&x));
+/// assert_eq!(chain.call([[1.0, 2.0], [3.0, 4.0]].into()).unwrap_err().code(), Code::NotFusible);
+/// # Ok::<(), tensure::Error>(())
+/// ```
+pub fn fuse<'f, A: Tree + 'f, F: Callable<A> + 'f>(f: F) -> Function<'f, A, F::Output> {
+    jit_with(f, Options(driver::Options { fuse: true, ..Default::default() }))
+}
+
+/// [`jit`](fn@jit) with options.
+pub fn jit_with<'f, A: Tree + 'f, F: Callable<A> + 'f>(
+    f: F,
+    options: Options,
+) -> Function<'f, A, F::Output> {
+    let kept = Mutex::new(HashMap::<_, Arc<(Staged, Template<F::Output>)>>::new());
+    Function::new(move |args: A| {
+        let flat = Flat::of(&args);
+        let arrays = flat.arrays()?;
+        let types: Vec<_> = arrays.iter().map(|array| (array.ty(), array.is_weak())).collect();
+        let signature = (flat.nodes, flat.keys, types);
+        // The lock is never held while `f` runs, since `f` may call this very function.
+        let lock = || kept.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = lock().get(&signature).cloned();
+        let traced = match known {
+            Some(traced) => traced,
+            None => {
+                let mut result = Template::new();
+                let staged = driver::stage(&Input::like(&arrays), &options.0, |arrays| {
+                    call_flat(&f, (&args, arrays), &mut result)
+                })?;
+                let traced = Arc::new((staged, result));
+                if traced.0.is_closed() {
+                    lock().insert(signature, traced.clone());
+                }
+                traced
+            }
+        };
+        Ok(traced.1.refill(&traced.0.call(&arrays)?))
+    })
+}
