@@ -54,7 +54,7 @@ pub fn autodiff<E: From<Error>>(
         let mut results = vec![];
         for (position, (before, buffer)) in initial.iter().zip(&buffers).enumerate() {
             let after = contents.get(position).unwrap_or(before);
-            written.push(after.identity() != before.identity());
+            written.push(!after.is(before));
             results.push(after.conform(&before.ty(), || {
                 format!("what is left in argument {}", buffer.position)
             })?);

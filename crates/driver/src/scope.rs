@@ -48,6 +48,11 @@ pub(crate) enum Identity {
 }
 
 impl Array {
+    /// Whether the two are plainly one array, without reading either.
+    pub fn is(&self, other: &Array) -> bool {
+        self.identity() == other.identity()
+    }
+
     pub(crate) fn identity(&self) -> Identity {
         match &self.data {
             Data::Concrete(tensor) => Identity::Memory(tensor.as_ptr().addr(), tensor.ty()),
