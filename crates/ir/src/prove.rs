@@ -24,7 +24,7 @@ pub enum Verdict {
 }
 
 /// What is known of a program's sizes, and the prover that draws conclusions from it.
-pub(crate) struct Theory<'a> {
+struct Theory<'a> {
     prover: &'a mut dyn Prover,
     symbols: Vec<Symbol>,
     assumptions: Vec<Condition>,
@@ -33,8 +33,8 @@ pub(crate) struct Theory<'a> {
 }
 
 impl<'a> Theory<'a> {
-    fn of(program: &Program, prover: &'a mut dyn Prover) -> Result<Self> {
-        let mut assumptions = program.requires().to_vec();
+    fn of(program: &Program, facts: &[Condition], prover: &'a mut dyn Prover) -> Result<Self> {
+        let mut assumptions = [facts, program.requires()].concat();
         ensure!(!assumptions.iter().any(Condition::overflowed), Limit, "{OVERFLOW}");
         for param in program.params() {
             let ty = program.ty(param.value);
@@ -58,7 +58,7 @@ impl<'a> Theory<'a> {
         Ok(Self { prover, symbols: program.plan()?.symbols(), assumptions, definitions })
     }
 
-    pub(crate) fn decide(&mut self, claim: &Condition) -> Verdict {
+    fn decide(&mut self, claim: &Condition) -> Verdict {
         let holds = |claim: &Condition| claim.decide() == Some(true);
         if holds(claim) || holds(&claim.substitute(&self.definitions)) {
             return Verdict::Proved;
@@ -83,6 +83,10 @@ impl<'a> Theory<'a> {
         }
     }
 
+    fn facts(&self) -> String {
+        self.assumptions.iter().map(Condition::to_string).collect::<Vec<_>>().join(", ")
+    }
+
     fn admits(&self, sizes: &Sizes) -> bool {
         sizes.values().all(|size| size.at_least(1))
             && self.assumptions.iter().all(|fact| fact.substitute(sizes).decide() == Some(true))
@@ -95,19 +99,19 @@ impl<'a> Theory<'a> {
         if self.assumptions.iter().any(is_false) {
             return Verdict::Proved;
         }
-        // Most requirements are met by giving the free symbols one small value, which spares the
-        // start of a solver.
-        let trials = (1..=16).map(|size| {
-            let mut sizes: Sizes = self.symbols.iter().map(|s| (s.clone(), size.into())).collect();
-            let defined =
-                self.definitions.iter().map(|(s, dim)| (s.clone(), dim.substitute(&sizes)));
-            sizes.extend(defined.collect::<Vec<_>>());
-            sizes
-        });
-        match trials.into_iter().find(|sizes| self.admits(sizes)) {
+        // Most requirements are met by one small value, which spares the start of a solver.
+        match (1..=16).find_map(|size| self.uniform(size)) {
             Some(sizes) => Verdict::Refuted(sizes),
             None => self.ask(&Condition::Any(vec![]), &[]),
         }
+    }
+
+    /// The sizes in which every symbol that no equality defines is `size`, if they are admitted.
+    fn uniform(&self, size: i64) -> Option<Sizes> {
+        let free: Sizes = self.symbols.iter().map(|name| (name.clone(), size.into())).collect();
+        let defined =
+            self.definitions.iter().map(|(name, dim)| (name.clone(), dim.substitute(&free)));
+        Some(free.clone().into_iter().chain(defined).collect()).filter(|sizes| self.admits(sizes))
     }
 
     /// A counterexample whose largest size is within twice the least possible.
@@ -144,13 +148,33 @@ fn unproven(claim: &str, reason: &str) -> Error {
 }
 
 impl Program {
+    /// Sizes that meet the requirements and `facts`, near `typical` where those allow.
+    pub fn example_sizes(
+        &self,
+        prover: &mut dyn Prover,
+        facts: &[Condition],
+        typical: i64,
+    ) -> Result<Sizes> {
+        let mut theory = Theory::of(self, facts, prover)?;
+        let near =
+            (1..=typical).rev().chain(typical..4 * typical).find_map(|size| theory.uniform(size));
+        match near.map_or_else(|| theory.contradiction(), Verdict::Refuted) {
+            Verdict::Refuted(sizes) => Ok(sizes),
+            Verdict::Proved => Err(error!(RequiresViolated, "no sizes meet {}", theory.facts())),
+            Verdict::Unknown(reason) => {
+                let error =
+                    error!(ShapeUnproven, "found no sizes that meet {}: {reason}", theory.facts());
+                Err(error.with_help("give every size"))
+            }
+        }
+    }
+
     /// Checks the program for all sizes that meet its requirements, and returns it without the
     /// run-time checks that cannot fail. If `strict`, a claim that stays undecided is an error.
     pub fn check(&self, prover: &mut dyn Prover, strict: bool) -> Result<Program> {
         let start = self.nodes().first().and_then(|node| node.location.as_ref());
-        let mut theory = Theory::of(self, prover).map_err(|error| error.at(start))?;
-        let facts: Vec<_> = theory.assumptions.iter().map(Condition::to_string).collect();
-        let facts = facts.join(", ");
+        let mut theory = Theory::of(self, &[], prover).map_err(|error| error.at(start))?;
+        let facts = theory.facts();
         match theory.contradiction() {
             Verdict::Proved => {
                 let error = error!(RequiresViolated, "no sizes meet the requirements {facts}");

@@ -1,0 +1,38 @@
+//! The `tensure` command, as a function that the binary and the wheel's script both call.
+//!
+//! Results go to standard output, and all else to standard error.
+
+mod arguments;
+mod commands;
+mod convert;
+mod files;
+mod inputs;
+mod report;
+mod show;
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+
+use clap::Parser;
+
+/// Runs the command line `args`, whose first word is the program's name. Returns the exit status:
+/// 0, or 1 for a diagnosed error, or 2 for wrong usage.
+pub fn main(args: impl IntoIterator<Item = OsString>) -> u8 {
+    let command = match arguments::Command::try_parse_from(args) {
+        Ok(command) => command,
+        Err(usage) => {
+            usage.print().ok();
+            return if usage.use_stderr() { 2 } else { 0 };
+        }
+    };
+    let (source, outcome) = match report::Source::read(command.program()) {
+        Ok(source) => {
+            let outcome = commands::execute(&command, &source);
+            (Some(source), outcome)
+        }
+        Err(error) => (None, Err(error)),
+    };
+    let Err(error) = outcome else { return 0 };
+    io::stderr().write_all(report::render(&error, source.as_ref()).as_bytes()).ok();
+    1
+}
