@@ -39,6 +39,11 @@ def finite_difference(f, x, h=1e-6):
     return np.reshape([(f(x + step) - f(x - step)) / (2 * h) for step in steps], x.shape)
 
 
+def hartley(x, axes=None):
+    spectrum = np.fft.fftn(x, axes=axes)
+    return spectrum.real - spectrum.imag
+
+
 @contextlib.contextmanager
 def fails(code, match=None):
     with pytest.raises(ts.Error, match=match) as caught:

@@ -1,6 +1,6 @@
 """Tensure: differentiates, batches and compiles NumPy-style functions to vector machine code."""
 
-from tensure import _native, hartley, linalg, nn, numpy, random, special, tree
+from tensure import _native, _solver, hartley, linalg, nn, numpy, random, special, tree
 from tensure._autodiff import Const, Duplicated, Forward, Reverse, autodiff
 from tensure._batching import vmap
 from tensure._control import associative_scan, cond, fori_loop, scan, switch, while_loop
@@ -20,6 +20,7 @@ from tensure._derivatives import (
 from tensure._errors import Error
 from tensure._jit import fuse, jit
 from tensure._native import set_threads
+from tensure._program import Program, parse, spec, trace
 from tensure._tape import Tape, Var
 from tensure._tracing import Array, Dim, Tracer
 
@@ -33,6 +34,7 @@ __all__ = [
     "Error",
     "Forward",
     "GradResult",
+    "Program",
     "Reverse",
     "Tape",
     "Tracer",
@@ -56,15 +58,21 @@ __all__ = [
     "nn",
     "no_grad",
     "numpy",
+    "parse",
     "random",
     "scan",
     "set_threads",
+    "spec",
     "special",
     "stop_gradient",
     "switch",
+    "trace",
     "tree",
     "value_and_grad",
     "vjp",
     "vmap",
     "while_loop",
 ]
+
+if _path := _solver.find_solver():
+    _native.set_solver(_path)

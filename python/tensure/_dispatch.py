@@ -112,13 +112,15 @@ def _elementwise(
     function: Callable[..., Any], name: str, inputs: Any, keywords: dict[str, Any]
 ) -> Any:
     dtype = keywords.pop("dtype", None)
+    if keywords:
+        raise _unsupported(f"{name} with {min(keywords)}=")
     if dtype is None:
-        return _call(function, name, inputs, keywords)
+        return function(*inputs)
     dtype = np.dtype(dtype)
     # A comparison gives bool, but does not compute in it.
     if dtype != np.bool_:
         inputs = [apply("astype", x, dtype) for x in inputs]
-    return apply("astype", _call(function, name, inputs, keywords), dtype)
+    return apply("astype", function(*inputs), dtype)
 
 
 def _reduce(function: Callable[..., Any], name: str, x: Any, axis: Any = 0, **keywords: Any) -> Any:

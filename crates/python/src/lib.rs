@@ -14,6 +14,7 @@ mod library;
 mod memo;
 mod memory;
 mod node;
+mod program;
 mod size;
 mod source;
 mod statics;
@@ -36,6 +37,7 @@ mod _native {
         hartley::Plan,
         library::{apply, lift},
         node::{Node, describe},
+        program::{Program, Spec, set_solver},
         size::{Size, combine_sizes},
         source::place,
         tape::Tape,
@@ -52,8 +54,10 @@ mod _native {
         tensure_driver::is_tracing()
     }
 
+    /// Sets how many threads compiled code may use. Results do not depend on it.
     #[pyfunction]
-    fn set_threads(py: Python<'_>, count: usize) -> Fallible<()> {
+    fn set_threads(py: Python<'_>, count: i64) -> Fallible<()> {
+        let count = count.try_into().unwrap_or(0);
         Ok(py.detach(|| tensure_runtime::set_threads(count))?)
     }
 

@@ -1,0 +1,115 @@
+//! Checked programs, from a function or from text.
+
+use std::path::PathBuf;
+
+use pyo3::prelude::*;
+use tensure_driver::{Checked, Input};
+use tensure_ir::Result;
+
+use crate::failure::Fallible;
+use crate::function::Options;
+use crate::leaf::{Leaf, export};
+use crate::size;
+use crate::transforms::{Leaves, detached, flat, operands};
+
+/// The type of an argument, whose sizes may be symbols and whose values may be constrained.
+#[pyclass(frozen, module = "tensure")]
+
+pub struct Spec(tensure_ir::Spec);
+
+#[pymethods]
+impl Spec {
+    #[new]
+    fn new(text: &str) -> Fallible<Self> {
+        Ok(Self(tensure_syntax::parse_spec(text)?))
+    }
+
+    #[getter]
+    fn shape<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, pyo3::types::PyTuple>> {
+        size::export_shape(py, self.0.ty.shape.clone())
+    }
+
+    #[getter]
+    fn dtype<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, numpy::PyArrayDescr>> {
+        crate::dtype::to_numpy(py, self.0.ty.dtype)
+    }
+
+    fn __str__(&self) -> String {
+        self.0.to_string()
+    }
+
+    fn __repr__(&self) -> String {
+        format!("spec({:?})", self.0.to_string())
+    }
+}
+
+#[pyclass(frozen, module = "tensure._native")]
+pub struct Program(Checked);
+
+#[pymethods]
+impl Program {
+    /// Traces `function` on a list of tracers like the named examples or specs.
+    #[staticmethod]
+    fn trace(
+        py: Python<'_>,
+        function: Py<PyAny>,
+        examples: Vec<(String, Bound<'_, PyAny>)>,
+        requires: Vec<String>,
+        strict: bool,
+    ) -> Fallible<Self> {
+        let input = |(name, example): (String, Bound<'_, PyAny>)| match example.cast::<Spec>() {
+            Ok(spec) => Ok(Input::refined(name, spec.get().0.clone())),
+            Err(_) => Leaf::read(&example).map(|leaf| Input::new(name, leaf.ty(), leaf.is_weak())),
+        };
+        let inputs = examples.into_iter().map(input).collect::<Fallible<Vec<_>>>()?;
+        let requires = requires.iter().map(|text| tensure_syntax::parse_condition(text));
+        let requires = requires.collect::<Result<Vec<_>>>()?;
+        detached(py, || tensure_driver::trace(&inputs, &requires, strict, flat(&function)))
+            .map(Self)
+    }
+
+    #[staticmethod]
+    fn parse(py: Python<'_>, text: &str, file: &str, strict: bool) -> Fallible<Self> {
+        detached(py, || Ok(Self(Checked::new(&tensure_syntax::parse(text, file)?, strict)?)))
+    }
+
+    #[getter]
+    fn names(&self) -> Vec<&str> {
+        self.0.program().params().iter().map(|param| &*param.name).collect()
+    }
+
+    #[getter]
+    fn argument_types(&self) -> Vec<String> {
+        self.0.program().param_types().iter().map(ToString::to_string).collect()
+    }
+
+    #[getter]
+    fn result_types(&self) -> Vec<String> {
+        self.0.program().result_types().iter().map(ToString::to_string).collect()
+    }
+
+    /// The number of kernels and the bytes of temporaries, unless the sizes are symbolic.
+    fn stats(&self, py: Python<'_>, options: &Options) -> Fallible<Option<(usize, usize)>> {
+        let types = self.0.program().param_types();
+        if types.iter().any(|ty| ty.sizes().is_none()) {
+            return Ok(None);
+        }
+        let stats = detached(py, || Ok(self.0.compile_for(&types, &options.0)?))?.stats();
+        Ok(Some((stats.kernels, stats.temporary_bytes)))
+    }
+
+    fn __call__<'py>(&self, args: &Bound<'py, PyAny>, options: &Options) -> Fallible<Leaves<'py>> {
+        let (py, args) = (args.py(), operands(args)?);
+        export(py, detached(py, || Ok(self.0.call(&args, &options.0)?))?)
+    }
+
+    fn __str__(&self) -> Fallible<String> {
+        Ok(tensure_syntax::print(self.0.program())?)
+    }
+}
+
+/// Names the solver to use if there is none on the search path.
+#[pyfunction]
+pub fn set_solver(path: PathBuf) {
+    tensure_smt::set_fallback(path);
+}
