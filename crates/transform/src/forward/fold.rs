@@ -31,20 +31,26 @@ pub(super) fn product(b: &mut Builder, x: &Dual, axes: &[usize]) -> Result<Value
 }
 
 /// The mean of the tangents of the elements that reach the extremum `y`.
-pub(super) fn extremum(b: &mut Builder, x: &Dual, y: Value, axes: &[usize]) -> Result<Value> {
+pub(super) fn extremum(
+    b: &mut Builder,
+    monoid: Monoid,
+    x: &Dual,
+    y: Value,
+    axes: &[usize],
+) -> Result<Value> {
     let shape = b.shape(x.primal);
     let spread = b.broadcast(y, &shape, &kept_axes(shape.len(), axes))?;
-    let reaches = attains(b, x.primal, spread)?;
+    let reaches = attains(b, monoid, x.primal, spread)?;
     let count = b.cast(reaches, b.dtype(y).accumulator()).and_then(|ones| b.summed(ones, axes))?;
     let t = x.dense(b)?;
     let sum = b.masked(reaches, t).and_then(|t| b.summed(t, axes))?;
     share(b, sum, count, y)
 }
 
-/// Whether `x` decides the extremum `y`: it equals `y`, or it is a NaN, which every extremum keeps.
-pub(super) fn attains(b: &mut Builder, x: Value, y: Value) -> Result<Value> {
-    let (equal, nan) = (b.compare(Compare::Eq, x, y)?, b.compare(Compare::Ne, x, x)?);
-    b.binary(Binary::Or, equal, nan)
+/// Whether `x` reaches the extremum `y`. Every element does if that is NaN.
+pub(super) fn attains(b: &mut Builder, monoid: Monoid, x: Value, y: Value) -> Result<Value> {
+    let short = if monoid == Monoid::Max { Compare::Lt } else { Compare::Gt };
+    b.compare(short, x, y).and_then(|falls_short| b.inverted(falls_short))
 }
 
 /// `sum / count`: zero for an empty fold, and NaN where the extremum `y` is.
@@ -82,9 +88,10 @@ impl Walk {
     }
 
     /// The mean of the tangents of the elements that reach the extremum since it last changed.
-    pub fn extremum(self, b: &mut Builder, x: &Dual, y: Value) -> Result<Value> {
+    pub fn extremum(self, b: &mut Builder, monoid: Monoid, x: &Dual, y: Value) -> Result<Value> {
         let before = self.previous(b, y, 0.0)?;
-        let (unchanged, reaches) = (b.compare(Compare::Eq, y, before)?, attains(b, x.primal, y)?);
+        let (unchanged, reaches) =
+            (b.compare(Compare::Eq, y, before)?, attains(b, monoid, x.primal, y)?);
         let ones = b.cast(reaches, b.dtype(y).accumulator())?;
         let count = self.recur(b, unchanged, ones)?;
         let t = x.dense(b)?;

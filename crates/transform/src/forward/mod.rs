@@ -144,14 +144,14 @@ fn rule(b: &mut Builder, op: &Op, args: &[Dual], y: Value, mode: Mode) -> Result
             return scatter::rule(b, *batch, *monoid, args, y, mode);
         }
         Op::Reduce { monoid: Monoid::Prod, axes } => fold::product(b, &args[0], axes)?,
-        Op::Reduce { monoid: Monoid::Max | Monoid::Min, axes } => {
-            fold::extremum(b, &args[0], y, axes)?
+        Op::Reduce { monoid: monoid @ (Monoid::Max | Monoid::Min), axes } => {
+            fold::extremum(b, *monoid, &args[0], y, axes)?
         }
         Op::Cumulative { monoid: Monoid::Prod, axis, reverse } => {
             fold::Walk { axis: *axis, reverse: *reverse }.product(b, &args[0], y)?
         }
-        Op::Cumulative { monoid: Monoid::Max | Monoid::Min, axis, reverse } => {
-            fold::Walk { axis: *axis, reverse: *reverse }.extremum(b, &args[0], y)?
+        Op::Cumulative { monoid: monoid @ (Monoid::Max | Monoid::Min), axis, reverse } => {
+            fold::Walk { axis: *axis, reverse: *reverse }.extremum(b, *monoid, &args[0], y)?
         }
         Op::Contract(_) => {
             let mut product = |operands: [Value; 2]| b.apply(op.clone(), &operands);

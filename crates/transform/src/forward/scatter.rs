@@ -18,7 +18,7 @@ pub(super) fn rule(
     let x = primals(args);
     let single = Dim::product(&b.ty(x[2]).shape[batch..]) == Dim::ONE;
     if !single && monoid != Monoid::Prod {
-        return extremum(b, batch, args, y).map(Tangent::Live);
+        return extremum(b, batch, monoid, args, y).map(Tangent::Live);
     }
     // Spelled as reads and writes, the work is in proportion to the updates alone.
     let spelled = trace(b, types_of(b, &x), |b, x| {
@@ -54,12 +54,18 @@ fn one_by_one(b: &mut Builder, batch: usize, monoid: Monoid, args: &[Value]) -> 
 }
 
 /// The mean of the tangents of the old element and the updates that reach the new one.
-fn extremum(b: &mut Builder, batch: usize, args: &[Dual], y: Value) -> Result<Value> {
+fn extremum(
+    b: &mut Builder,
+    batch: usize,
+    monoid: Monoid,
+    args: &[Dual],
+    y: Value,
+) -> Result<Value> {
     let indices = primals(&args[2..]);
     let landed = b.apply(Op::Gather { batch }, &[&[y], &indices[..]].concat())?;
     let (mut ones, mut tangents) = (vec![], vec![]);
     for (arg, extremum) in args.iter().zip([y, landed]) {
-        let (reaches, t) = (fold::attains(b, arg.primal, extremum)?, arg.dense(b)?);
+        let (reaches, t) = (fold::attains(b, monoid, arg.primal, extremum)?, arg.dense(b)?);
         ones.push(b.cast(reaches, b.dtype(y).accumulator())?);
         tangents.push(b.masked(reaches, t)?);
     }

@@ -134,8 +134,18 @@ impl<'a> Cut<'a> {
         if price > footprint(self.program.ty(value)) {
             (inner, leaves) = (vec![], vec![value]);
         }
-        inner.iter().chain(&leaves).for_each(|value| available[value.index()] = true);
-        self.residuals.extend(leaves);
+        inner.iter().for_each(|value| available[value.index()] = true);
+        while let Some(leaf) = leaves.pop() {
+            if std::mem::replace(&mut available[leaf.index()], true) {
+                continue;
+            }
+            let node = self.program.producer(leaf);
+            let is_derived = !self.is_param(leaf) && !node.op.can_fail();
+            match (self.stages[leaf.index()], self.site) {
+                (Stage::Invariant, Site::Branch) if is_derived => leaves.extend(&node.args),
+                _ => self.residuals.push(leaf),
+            }
+        }
     }
 
     /// The bytes that storing `value` adds.
@@ -148,12 +158,16 @@ impl<'a> Cut<'a> {
 
     fn recomputes(&self, value: Value) -> bool {
         let node = self.program.producer(value);
-        match (&node.op, self.stages[value.index()], self.site) {
-            (Op::Source(source), ..) => !matches!(source, Source::Param(_)),
-            (Op::Layout(Layout::Broadcast { .. }), ..) => true,
-            (_, Stage::Invariant, Site::Loop { .. }) => false,
-            (op, Stage::Invariant, Site::Branch) => !op.can_fail(),
-            (op, ..) => is_cheap(op) && node.args.len() <= RECOMPUTED_NODES,
+        match &node.op {
+            Op::Source(source) => !matches!(source, Source::Param(_)),
+            Op::Layout(Layout::Broadcast { .. }) => true,
+            _ if self.stages[value.index()] == Stage::Invariant => false,
+            // A second computation may fuse a multiply-add that the first did not, and an element
+            // would then no longer equal the stored maximum.
+            Op::Elementwise(Elementwise::Compare(_)) => {
+                !self.program.ty(node.args[0]).dtype.is_float()
+            }
+            op => is_cheap(op) && node.args.len() <= RECOMPUTED_NODES,
         }
     }
 }

@@ -61,6 +61,12 @@ impl Signature {
         self.body.params([b.ty(operand).clone()])[0]
     }
 
+    /// The position of `value` among the body's parameters, if it is one.
+    fn position(&self, value: Value) -> Option<usize> {
+        let Op::Source(Source::Param(at)) = self.body.producer(value).op else { return None };
+        Some(at)
+    }
+
     fn sliced(&mut self, b: &Builder, operand: Value) -> Value {
         self.operands.push(operand);
         self.body.params([Type::new(b.dtype(operand), &b.ty(operand).shape[1..])])[0]
@@ -118,51 +124,50 @@ impl Pass<'_> {
         let dense = |&at: &usize| Cotangent::or_zeros(body, cotangents[at], &types[at]);
         let mut results = targets.iter().map(dense).collect::<Result<Vec<_>>>()?;
 
-        // A factor is an input, which is stacked already, or else becomes an output.
-        let mut stack = |factor: Value| match new.body.producer(factor).op {
-            Op::Source(Source::Param(at)) if at >= first_sliced => Stack::Input(new.operands[at]),
-            _ => Stack::Output(
-                results
-                    .iter()
-                    .skip(first_sliced - captures)
-                    .position(|&r| r == factor)
-                    .map_or_else(
-                        || {
-                            results.push(factor);
-                            results.len() - 1
-                        },
-                        |at| at + first_sliced - captures,
-                    ),
-            ),
-        };
-        let stacks: Vec<_> =
-            trip.deferred.iter().map(|product| product.factors.map(&mut stack)).collect();
-
-        let reversed = Scan {
-            body: new.body.finish(&results),
-            length: scan.length.clone(),
-            captures,
-            carries: first_sliced - captures,
-            reverse: !scan.reverse,
-        };
-        let results = b.apply_all(Op::Region(Region::Scan(reversed)), &new.operands)?;
-        for (&at, &result) in targets.iter().zip(&results) {
-            self.add(b, args[at], Cotangent::new(result))?;
+        // A carry that no trip adds to ends as it began. A factor may be stacked already.
+        let carries = first_sliced - captures;
+        let mut origins: Vec<_> = (0..results.len()).map(Origin::Result).collect();
+        for at in (0..carries).filter(|&at| new.position(results[at]) == Some(captures + at)) {
+            origins[at] = Origin::Operand(captures + at);
         }
-        for (product, stacks) in trip.deferred.into_iter().zip(stacks) {
-            let factors = stacks.map(|stack| match stack {
-                Stack::Input(value) => value,
-                Stack::Output(at) => results[at],
+        for factor in trip.deferred.iter().flat_map(|product| product.factors) {
+            origins.push(match new.position(factor) {
+                Some(at) if at >= first_sliced => Origin::Operand(at),
+                _ => Origin::Result(output(&mut results, carries, factor)),
             });
-            let sum = product.labels.with_leading_axis([true; 2], false).apply(b, factors)?;
+        }
+
+        let (body, length) = (new.body.finish(&results), scan.length.clone());
+        let reversed = Scan { body, length, captures, carries, reverse: !scan.reverse };
+        let results = b.apply_all(Op::Region(Region::Scan(reversed)), &new.operands)?;
+        let find = |origin| match origin {
+            Origin::Operand(at) => new.operands[at],
+            Origin::Result(at) => results[at],
+        };
+        let found: Vec<_> = origins.into_iter().map(find).collect();
+        let (sums, factors) = found.split_at(targets.len());
+        for (&at, &sum) in targets.iter().zip(sums) {
+            self.add(b, args[at], Cotangent::new(sum))?;
+        }
+        for (product, pair) in trip.deferred.into_iter().zip(factors.chunks(2)) {
+            let labels = product.labels.with_leading_axis([true; 2], false);
+            let sum = labels.apply(b, [pair[0], pair[1]])?;
             self.add(b, args[product.capture], Cotangent::new(sum))?;
         }
         Ok(())
     }
 }
 
-/// Where the values that a factor takes on all the trips are found.
-enum Stack {
-    Input(Value),
-    Output(usize),
+/// Where a value is found once the reversed scan has run.
+enum Origin {
+    Operand(usize),
+    Result(usize),
+}
+
+/// The position of `value` among the outputs, which follow the carries; it is added if need be.
+fn output(results: &mut Vec<Value>, carries: usize, value: Value) -> usize {
+    (carries..results.len()).find(|&at| results[at] == value).unwrap_or_else(|| {
+        results.push(value);
+        results.len() - 1
+    })
 }
