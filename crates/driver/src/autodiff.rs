@@ -1,8 +1,8 @@
 //! Derivatives of code that overwrites its buffers. The door turns mutation into values, so this is
-//! an ordinary derivative of `initial contents → (final contents, result)`. Nothing is written until
-//! all has been checked and computed.
+//! an ordinary derivative of `initial contents → (final contents, result)`. Nothing is written
+//! until all has been checked and computed.
 
-use tensure_ir::{Code, Error, Result, Scalar, error};
+use tensure_ir::{Error, Result, Scalar, error};
 use tensure_runtime::Tensor;
 
 use crate::scope::{Purpose, located};
@@ -132,14 +132,7 @@ fn check_writes(mode: Mode, buffers: &[Named], written: &[bool]) -> Result<()> {
     for (&Named { position, activity }, &written) in buffers.iter().zip(written) {
         let changes = [written, written || mode == Mode::Reverse];
         for ((name, buffer), _) in parts(position, activity).zip(changes).filter(|part| part.1) {
-            if !buffer.is_writable() {
-                let error =
-                    Error::new(Code::ReadOnly, format!("{name} must be written, but is read-only"));
-                return Err(error.with_help("pass a writable copy"));
-            }
-            if buffer.overlaps_itself() {
-                return Err(aliased(&name, "itself"));
-            }
+            buffer.ensure_writable(&name)?;
         }
         let overlaps = |other: &&Named| {
             other.position != position && other.activity.primal.overlaps(&activity.primal)
@@ -186,11 +179,11 @@ fn run(mode: Mode, staged: &Staged, buffers: &[Named], written: &[bool]) -> Resu
     let mut results = compile(&program, &staged.options)?.run(&args)?;
     let derivatives = results.split_off(staged.weak.len());
     for ((buffer, contents), _) in buffers.iter().zip(&results).zip(written).filter(|b| *b.1) {
-        buffer.activity.primal.write(contents);
+        buffer.activity.primal.write(contents)?;
     }
     for ((shadow, derivative), &position) in shadows.iter().zip(&derivatives).zip(&active) {
         if written[position] || mode == Mode::Reverse {
-            shadow.write(derivative);
+            shadow.write(derivative)?;
         }
     }
     let (result, tangent) = (results.get(buffers.len()), derivatives.get(active.len()));

@@ -51,10 +51,12 @@ fn remove_axes(inputs: &mut [Input], axes: &[Option<i64>]) -> Result<(Dim, Vec<O
         let Some(size) = axis.map(|axis| ty.shape.remove(axis)) else { continue };
         let (earlier, expected) = first.get_or_insert((position, size.clone()));
         if Condition::equal(&size, &*expected).decide() == Some(false) {
-            return Err(located(
-                error!(ShapeMismatch, "vmap finds {expected} examples in input {earlier}, but {size} in input {position}")
-                .with_help("give the mapped axes one size, or choose others with in_axes"),
-            ));
+            let error = error!(
+                ShapeMismatch,
+                "vmap finds {expected} examples in input {earlier}, but {size} in input {position}"
+            );
+            let help = "give the mapped axes one size, or choose others with in_axes";
+            return Err(located(error.with_help(help)));
         }
     }
     let nothing = || located(error!(InvalidArgument, "vmap needs an argument to map over"));

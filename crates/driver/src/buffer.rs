@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use tensure_ir::{DType, Result, Type};
+use tensure_ir::{DType, Result, Type, error};
 use tensure_runtime::Tensor;
 
 /// A strided view of memory that the caller owns.
@@ -37,20 +37,33 @@ impl Buffer {
         Type::concrete(self.dtype, &self.shape)
     }
 
-    pub(crate) fn is_writable(&self) -> bool {
-        self.writable
+    /// Refuses a buffer, called `name`, that cannot take a value for each element.
+    pub(crate) fn ensure_writable(&self, name: &str) -> Result<()> {
+        let refusal = match (self.writable, self.overlaps_itself()) {
+            (false, _) => error!(ReadOnly, "{name} must be written, but is read-only"),
+            (_, true) => error!(Aliased, "{name} must be written, but its elements overlap"),
+            _ => return Ok(()),
+        };
+        Err(refusal.with_help("pass a writable copy"))
     }
 
-    pub(crate) fn read(&self) -> Result<Tensor> {
+    /// A dense copy of the elements.
+    pub fn read(&self) -> Result<Tensor> {
         // SAFETY: the buffer's maker vouched that its elements may be read.
         unsafe { Tensor::from_strided(self.dtype, &self.shape, self.start, &self.strides) }
     }
 
-    /// `contents` must not be a view of this buffer.
-    pub(crate) fn write(&self, contents: &Tensor) {
+    /// Overwrites the elements with `contents`, which is no view of this buffer.
+    pub(crate) fn write(&self, contents: &Tensor) -> Result<()> {
         assert!(self.writable && contents.ty() == self.ty(), "checked before anything runs");
+        let mut contents = contents.clone();
+        if self.dtype == DType::Bool {
+            // A tensor's `bool` may be any byte, but not the caller's.
+            contents.make_mut::<u8>()?.iter_mut().for_each(|byte| *byte = u8::from(*byte != 0));
+        }
         // SAFETY: the elements may be written, and tensors here are copies of buffers, not views.
         unsafe { contents.write_strided(self.start, &self.strides) };
+        Ok(())
     }
 
     /// The axes that move, as `(distance between elements, size)`, nearest first.
@@ -82,7 +95,8 @@ impl Buffer {
         addresses
     }
 
-    /// Whether some byte is in both. Interleaved views, such as two columns of a matrix, share none.
+    /// Whether some byte is in both. Interleaved views, such as two columns of a matrix, share
+    /// none.
     pub(crate) fn overlaps(&self, other: &Self) -> bool {
         let Some((mine, theirs)) = self.extent().zip(other.extent()) else { return false };
         if mine.end <= theirs.start || theirs.end <= mine.start {
@@ -96,7 +110,7 @@ impl Buffer {
     }
 
     /// Whether two of its own elements share a byte.
-    pub(crate) fn overlaps_itself(&self) -> bool {
+    fn overlaps_itself(&self) -> bool {
         let Some(extent) = self.extent() else { return false };
         if self.shape.iter().zip(&self.strides).any(|(&size, &stride)| size > 1 && stride == 0) {
             return true;

@@ -3,11 +3,12 @@
 
 use std::sync::Arc;
 
-use tensure_ir::{Builder, DType, Op, Result, Type, ensure, error};
+use tensure_ir::{Builder, DType, Error, Op, Result, Type, ensure, error};
 
 use crate::batch::resolve_axis;
 use crate::scope::located;
-use crate::{Array, Compiled, Options, Staged};
+use crate::staged::mismatch;
+use crate::{Array, Buffer, Options, Staged};
 
 /// A scaled Hartley transform of arrays of one type. Clones are cheap.
 #[derive(Clone, Debug)]
@@ -77,9 +78,18 @@ impl Plan {
         Ok(self.staged.call(&[x])?.remove(0))
     }
 
-    /// For a door that calls on raw memory.
-    pub fn compile(&self) -> Result<&Arc<Compiled>> {
-        self.staged.compile()
+    /// Transforms a plain array into `out`, which may be where it was read from.
+    pub fn apply_into(&self, x: &Array, out: &Buffer) -> Result<()> {
+        out.ensure_writable("the output of this Hartley plan")?;
+        if let Some(code) = mismatch(&out.ty(), &self.ty) {
+            let message = format!("a Hartley plan for {} cannot write to {}", self.ty, out.ty());
+            return Err(Error::new(code, message).with_help("give the output the plan's type"));
+        }
+        let y = self.apply(x)?;
+        out.write(y.as_tensor().filter(|_| y.is_concrete()).ok_or_else(|| {
+            error!(NotSpecializable, "a traced or recorded value cannot be written to memory")
+                .with_help("use the plan's result as a value")
+        })?)
     }
 }
 

@@ -103,21 +103,10 @@ fn erase_rules(program: &Program) -> Result<Program> {
 
 /// A symbol can only get this far by being kept from a trace that has ended.
 fn ensure_concrete(program: &Program) -> Result<()> {
-    for node in program.nodes() {
-        let sized = node.results().all(|value| program.ty(value).bytes().is_some());
-        if !sized
-            || matches!(&node.op, Op::Source(Source::Size(dim)) if dim.as_constant().is_none())
-        {
-            return Err(error!(
-                LeakedTracer,
-                "{} uses a symbolic size outside its trace",
-                node.op.name()
-            )
-            .with_help("read sizes from the function's own arguments")
-            .at(node.location.as_ref()));
-        }
-    }
-    Ok(())
+    program.symbols().first().map_or(Ok(()), |symbol| {
+        Err(error!(LeakedTracer, "the symbolic size {symbol} is used outside its trace")
+            .with_help("read sizes from the function's own arguments"))
+    })
 }
 
 /// What one call costs.
@@ -141,7 +130,9 @@ impl Compiled {
     fn new(program: &Program, engine: Engine) -> Self {
         /// A node with its type and its share of the tables, roughly.
         const NODE_BYTES: usize = 256;
-        let mut bytes = engine.bytes();
+        /// Each program also takes a mapping, of which a process has only so many.
+        const MAPPING_BYTES: usize = 32 << 10;
+        let mut bytes = engine.bytes() + MAPPING_BYTES;
         each_node(program, &mut |node| {
             bytes += NODE_BYTES;
             if let Op::Source(Source::Constant(literal)) = &node.op {

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use tensure_ir::composite::Operand;
+use tensure_ir::composite::{Operand, convert};
 use tensure_ir::{
     Bound, Builder, Code, Condition, DType, Error, Kind, Program, Result, Spec, Type, Value, error,
 };
@@ -136,7 +136,11 @@ impl Staged {
                 .and_then(|results| tape::record(&self.program, operands, results))
                 .map_err(located)?
         };
-        Ok(results.into_iter().zip(&self.weak).map(|(array, &weak)| array.weakened(weak)).collect())
+        // Only a scalar is weak: one that is stacked, by `vmap` or `scan`, is an array like any
+        // other.
+        let types = self.program.results().iter().map(|&value| self.program.ty(value));
+        let weak = self.weak.iter().zip(types).map(|(&weak, ty)| weak && ty.rank() == 0);
+        Ok(results.into_iter().zip(weak).map(|(array, weak)| array.weakened(weak)).collect())
     }
 
     /// Calls a program made from this one, which takes `args`, the captures and then `rest`. Its
@@ -233,7 +237,9 @@ impl Array {
             return Ok(self.clone());
         }
         let Some(number) = self.as_scalar() else {
-            return Ok(self.map(|builder, x| builder.cast(x, dtype))?.weakened(false));
+            let convert =
+                |builder: &mut _, value| convert(builder, Operand { value, weak: true }, dtype);
+            return Ok(self.map(convert)?.weakened(false));
         };
         let cast = number.cast(dtype);
         match number.to_int().filter(|&int| !dtype.is_float() && cast.to_int() != Some(int)) {

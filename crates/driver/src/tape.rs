@@ -5,7 +5,7 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rustc_hash::FxHashMap;
-use tensure_ir::{Builder, Error, Location, Program, Result, Scalar, Value, error};
+use tensure_ir::{Builder, Location, Program, Result, Scalar, Value, error};
 use tensure_runtime::Tensor;
 
 use crate::array::Data;
@@ -50,11 +50,6 @@ impl Variable {
     }
 }
 
-fn consumed(action: &str) -> Error {
-    error!(TapeConsumed, "cannot {action}: this tape has had its backward pass")
-        .with_help("start a new Tape from the variables' values")
-}
-
 impl Tape {
     pub fn new() -> Self {
         Self::default()
@@ -62,6 +57,14 @@ impl Tape {
 
     fn lock(&self) -> MutexGuard<'_, Recording> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn unconsumed(&self, action: &str) -> Result<MutexGuard<'_, Recording>> {
+        Some(self.lock()).filter(|recording| recording.output.is_none()).ok_or_else(|| {
+            let error =
+                error!(TapeConsumed, "cannot {action}: this tape has had its backward pass");
+            located(error.with_help("start a new Tape from the variables' values"))
+        })
     }
 
     fn is(&self, other: &Tape) -> bool {
@@ -83,11 +86,7 @@ impl Tape {
             let error = error!(DType, "a tape variable must be a float, but this is {}", x.ty());
             return Err(located(error.with_help("cast it, or use it as a plain constant")));
         }
-        let mut recording = self.lock();
-        if recording.output.is_some() {
-            return Err(located(consumed("add a variable")));
-        }
-        let slot = recording.push(Step::Variable(value.clone()), 1);
+        let slot = self.unconsumed("add a variable")?.push(Step::Variable(value.clone()), 1);
         Ok(self.variable(slot, value.clone()).weakened(x.weak))
     }
 
@@ -104,31 +103,33 @@ impl Tape {
     /// Computes the gradient of the scalar `output` in every variable, and ends the recording.
     pub fn backward(&self, output: &Array) -> Result<()> {
         let output = self.own(output)?.slot;
-        let mut recording = self.lock();
-        if recording.output.is_some() {
-            return Err(located(consumed("go backward again")));
-        }
-        recording.gradients = recording.differentiate(output, None).map_err(located)?;
-        recording.output = Some(output);
+        let again = "go backward again";
+        let joined = self.unconsumed(again)?.join(output, None);
+        let gradients = joined.and_then(Joined::differentiate).map_err(located)?;
+        let mut recording = self.unconsumed(again)?;
+        (recording.output, recording.gradients) = (Some(output), gradients);
         Ok(())
     }
 
-    /// The gradient in `x` of the output that `backward` was given. That of a computed value costs
+    /// The gradient in `x` of the output that `backward` was given. That in a computed value costs
     /// another pass.
     pub fn grad(&self, x: &Array) -> Result<Array> {
         let slot = self.own(x)?.slot;
-        let mut recording = self.lock();
-        let output = recording.output.ok_or_else(|| {
-            located(
-                error!(InvalidArgument, "there is no gradient yet")
-                    .with_help("call backward first"),
-            )
-        })?;
-        if !recording.gradients.contains_key(&slot) {
-            let gradients = recording.differentiate(output, Some(slot)).map_err(located)?;
-            recording.gradients.extend(gradients);
+        let recording = self.lock();
+        if let Some(gradient) = recording.gradients.get(&slot) {
+            return Ok(gradient.clone().into());
         }
-        Ok(recording.gradients[&slot].clone().into())
+        let early =
+            || error!(InvalidArgument, "there is no gradient yet").with_help("call backward first");
+        let joined = recording
+            .output
+            .ok_or_else(early)
+            .and_then(|output| recording.join(output, Some(slot)));
+        drop(recording);
+        let gradients = joined.and_then(Joined::differentiate).map_err(located)?;
+        let gradient = gradients[&slot].clone();
+        self.lock().gradients.extend(gradients);
+        Ok(gradient.into())
     }
 }
 
@@ -149,10 +150,7 @@ pub(crate) fn record(
         return Err(error!(InvalidArgument, "one op cannot take variables of two tapes")
             .with_help("use the value of one of them as a constant"));
     }
-    let mut recording = tape.lock();
-    if recording.output.is_some() {
-        return Err(consumed("record an op"));
-    }
+    let mut recording = tape.unconsumed("record an op")?;
     let slot = |arg: &Array| match &arg.data {
         Data::Variable(variable) => Ok(variable.slot),
         Data::Concrete(tensor) => Ok(recording.push(Step::Constant(tensor.clone()), 1)),
@@ -172,8 +170,9 @@ impl Recording {
         Slot(self.slots - count)
     }
 
-    /// The gradients of `output`: in the computed value at `probe`, or else in every variable.
-    fn differentiate(&self, output: Slot, probe: Option<Slot>) -> Result<FxHashMap<Slot, Tensor>> {
+    /// The program for `output`, to differentiate in the computed value at `probe`, or else in
+    /// every variable.
+    fn join(&self, output: Slot, probe: Option<Slot>) -> Result<Joined> {
         let mut builder = Builder::new();
         let (mut values, mut args) = (Vec::<Value>::with_capacity(self.slots), vec![]);
         let (mut slots, mut wrt) = (vec![], vec![]);
@@ -217,8 +216,24 @@ impl Recording {
                 values[slot.0] = builder.add(values[slot.0], nudge)?;
             }
         }
-        let program =
-            tensure_transform::value_and_grad(&builder.finish(&[values[output.0]]), &wrt)?;
+        Ok(Joined { program: builder.finish(&[values[output.0]]), args, wrt, slots })
+    }
+}
+
+/// A recording as one program. It is differentiated with the tape unlocked, since that may trace
+/// the user's own rules.
+struct Joined {
+    program: Program,
+    args: Vec<Tensor>,
+    /// The parameters to differentiate in, and the slot of each.
+    wrt: Vec<usize>,
+    slots: Vec<Slot>,
+}
+
+impl Joined {
+    fn differentiate(self) -> Result<FxHashMap<Slot, Tensor>> {
+        let Self { program, args, wrt, slots } = self;
+        let program = tensure_transform::value_and_grad(&program, &wrt)?;
         // The recorded ops ran one by one; contracting them now could move a value across a kink.
         let options = Options { math: Math::Exact, ..Options::default() };
         let results = compile(&program, &options)?.run(&args)?;

@@ -191,10 +191,11 @@ fn apply(
     args: TokenStream,
 ) -> (TokenStream, TokenStream) {
     let transform = settings.transform.clone();
+    let lazy = quote!(::std::sync::LazyLock);
     let kept = |function| {
         quote! {
-            static __TENSURE_KEPT: ::std::sync::LazyLock<::tensure::Function<'static, #input, #output>> =
-                ::std::sync::LazyLock::new(|| #function);
+            static __TENSURE_KEPT: #lazy<::tensure::Function<'static, #input, #output>> =
+                #lazy::new(|| #function);
             __TENSURE_KEPT.call(#args)
         }
     };

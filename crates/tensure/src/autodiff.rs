@@ -15,7 +15,7 @@ use crate::{Element, Result, Returned, Tensor};
 /// Memory lent for `'a`: a slice, array, `Vec` or `ndarray` array or view of any strides. It can be
 /// written if it is lent mutably.
 #[derive(Debug)]
-pub struct Buffer<'a>(driver::Buffer, PhantomData<&'a mut ()>);
+pub struct Buffer<'a>(pub(crate) driver::Buffer, PhantomData<&'a mut ()>);
 
 impl Buffer<'_> {
     /// # Safety
@@ -118,8 +118,8 @@ pub fn Duplicated<'a>(
     )
 }
 
-/// Runs and differentiates `f`, which gets a tensor for each buffer, overwrites a buffer by assigning
-/// to its tensor, and returns a scalar or `()`. On an error nothing is written.
+/// Runs and differentiates `f`, which gets a tensor for each buffer, overwrites a buffer by
+/// assigning to its tensor, and returns a scalar or `()`. On an error nothing is written.
 ///
 /// Gives what `f` returned and, in forward mode, the tangent of that.
 ///

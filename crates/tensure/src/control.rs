@@ -10,8 +10,8 @@ use crate::{Dim, Result, Returned, Tensor, Tree};
 
 const CARRIES: &str = "the initial carry and the next";
 
-/// Runs `f(carry, x) -> (carry, y)` along the first axis of `xs`. Gives the last carry and the `y`s,
-/// stacked. A weak initial carry takes the dtype that `f` gives it.
+/// Runs `f(carry, x) -> (carry, y)` along the first axis of `xs`. Gives the last carry and the
+/// `y`s, stacked. A weak initial carry takes the dtype that `f` gives it.
 ///
 /// ```
 /// # use tensure::{Tensor, scan};
@@ -30,7 +30,8 @@ pub fn scan<C: Tree, X: Tree, Y: Tree, R: Returned<Tree = (C, Y)>>(
     scan_with(f, init, xs, None, false)
 }
 
-/// [`scan`] for a `length`, which `xs` need not have if it is `()`, and from the far end if `reverse`.
+/// [`scan`] for a `length`, which `xs` need not have if it is `()`, and from the far end if
+/// `reverse`.
 #[track_caller]
 pub fn scan_with<C: Tree, X: Tree, Y: Tree, R: Returned<Tree = (C, Y)>>(
     mut f: impl FnMut(C, X) -> R,

@@ -124,8 +124,8 @@ fn jacobian<A: Tree>(
     Ok(refill(&args, &mode(&arrays, &wrt, outputs)?.1))
 }
 
-/// The Jacobian in each tensor of the argument, with the result's axes first; by forward mode, which
-/// suits few inputs.
+/// The Jacobian in each tensor of the argument, with the result's axes first; by forward mode,
+/// which suits few inputs.
 pub fn jacfwd<'f, A: Tree + 'f>(f: impl Callable<A, Output = Tensor> + 'f) -> Function<'f, A, A> {
     Function::new(move |args| jacobian(&f, args, false))
 }

@@ -7,7 +7,7 @@ use tensure_driver as driver;
 
 use crate::argument::library;
 use crate::error::here;
-use crate::{Callable, DType, Error, Result, Tensor};
+use crate::{Buffer, Callable, DType, Error, Result, Tensor};
 
 /// The transform over `axes`, or over all.
 #[track_caller]
@@ -59,6 +59,20 @@ impl Plan {
     pub fn apply(&self, x: impl Into<Tensor>) -> Tensor {
         let x = x.into();
         Tensor::attempt(|| self.get()?.apply(x.array()?))
+    }
+
+    /// Transforms `x` into a slice or an `ndarray` view of any strides.
+    #[track_caller]
+    pub fn apply_into<'a>(&self, x: impl Into<Tensor>, out: impl Into<Buffer<'a>>) -> Result<()> {
+        let (x, out) = (x.into(), out.into());
+        here(|| self.get()?.apply_into(x.array()?, &out.0))
+    }
+
+    /// Replaces the contents of a slice or an `ndarray` view by their transform.
+    #[track_caller]
+    pub fn apply_in_place<'a>(&self, buffer: impl Into<Buffer<'a>>) -> Result<()> {
+        let buffer = buffer.into().0;
+        here(|| self.get()?.apply_into(&buffer.read()?.into(), &buffer))
     }
 
     /// The plan that undoes this one. That of a plan scaled by 0 poisons what it is applied to.

@@ -141,7 +141,7 @@ pub struct At {
 
 macro_rules! updates {
     ($($(#[$doc:meta])* $name:ident;)*) => {
-        #[expect(clippy::should_implement_trait, reason = "`add` has the name that it has in Python")]
+        #[expect(clippy::should_implement_trait, reason = "`add` is named as in Python")]
         impl At {$(
             $(#[$doc])*
             #[track_caller]

@@ -28,10 +28,10 @@
 //! # Ok::<(), tensure::Error>(())
 //! ```
 //!
-//! A function takes one [`Tree`] of tensors and returns one. A transform gives a [`Function`], whose
-//! [`call`](Function::call) returns a [`Result`]. Nothing panics: an op that fails *poisons* its
-//! tensor, and the [`Error`] comes out where the tensor is read or the trace ends, with the line of
-//! that op.
+//! A function takes one [`Tree`] of tensors and returns one. A transform gives a [`Function`],
+//! whose [`call`](Function::call) returns a [`Result`]. Nothing panics: an op that fails *poisons*
+//! its tensor, and the [`Error`] comes out where the tensor is read or the trace ends, with the
+//! line of that op.
 #![warn(missing_docs)]
 
 mod argument;

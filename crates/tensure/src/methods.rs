@@ -7,7 +7,10 @@ use crate::{DType, Dim, Over, Result, Tensor};
 /// Defines methods that pass `self` and then their `[arguments]` to the library function of the
 /// same name, or of the name after `as`.
 macro_rules! methods {
-    ($($(#[$doc:meta])* $name:ident $(as $function:ident)? ($($parameter:ident: $ty:ty),*) $([$($arg:expr),*])?;)*) => {
+    ($(
+        $(#[$doc:meta])*
+        $name:ident $(as $function:ident)? ($($parameter:ident: $ty:ty),*) $([$($arg:expr),*])?;
+    )*) => {
         impl Tensor {$(
             $(#[$doc])*
             #[track_caller]
@@ -124,7 +127,8 @@ methods! {
     greater(other: impl Into<Tensor>) [other.into()];
     /// `x >= other`, for each element.
     greater_equal(other: impl Into<Tensor>) [other.into()];
-    /// The matrix product, over any leading axes; a vector is a row on the left and a column on the right.
+    /// The matrix product, over any leading axes; a vector is a row on the left and a column on the
+    /// right.
     matmul(other: impl Into<Tensor>) [other.into()];
     /// NumPy's `dot`.
     dot(other: impl Into<Tensor>) [other.into()];
@@ -167,7 +171,7 @@ methods! {
     repeat(count: impl Into<Dim>, axis: isize) [count.into(), axis];
     /// Adds `value` before and after each axis, as many times as its pair of `widths` says.
     pad(widths: &[[usize; 2]], value: impl Into<Tensor>)
-        [Argument::List(widths.iter().map(|pair| pair[..].into()).collect()), "constant", value.into()];
+        [pairs(widths), "constant", value.into()];
     /// The elements at `indices` along an axis.
     take(indices: impl Into<Tensor>, axis: isize) [indices.into(), axis];
     /// The elements at `indices`, which have this tensor's rank, along an axis.
@@ -196,6 +200,10 @@ methods! {
     interp(xp: impl Into<Tensor>, fp: impl Into<Tensor>) [xp.into(), fp.into()];
     /// The linear convolution of two vectors; `mode` is `"full"`, `"same"` or `"valid"`.
     convolve(kernel: impl Into<Tensor>, mode: &str) [kernel.into(), mode];
+}
+
+fn pairs(widths: &[[usize; 2]]) -> Argument {
+    Argument::List(widths.iter().map(|pair| pair[..].into()).collect())
 }
 
 macro_rules! reductions {

@@ -64,8 +64,8 @@ pub fn layer_norm(
     library!("layer_norm", x.into(), Argument::shape(shape), weight, bias, Tensor::from(eps))
 }
 
-/// Cross-correlates `x: [batch, inputs, …]` with `weight: [outputs, inputs / groups, …]` over one to
-/// three spatial axes. Each list has a number for each of those axes, or one for all.
+/// Cross-correlates `x: [batch, inputs, …]` with `weight: [outputs, inputs / groups, …]` over one
+/// to three spatial axes. Each list has a number for each of those axes, or one for all.
 #[track_caller]
 pub fn conv(
     x: impl Into<Tensor>,

@@ -1,4 +1,5 @@
-//! Rust's operators, with the meaning that they have in NumPy: `/` is true division, and `%` floors.
+//! Rust's operators, with the meaning that they have in NumPy: `/` is true division, and `%`
+//! floors.
 
 use std::ops;
 
@@ -34,7 +35,8 @@ macro_rules! binary {
         }
 
         // One type for each kind of literal, so that `(2.0 * x).sum(..)` needs no annotation.
-        binary!(@left $operator $method $name: f64, Tensor; f64, &Tensor; i32, Tensor; i32, &Tensor);
+        binary!(@left $operator $method $name: f64, Tensor; f64, &Tensor);
+        binary!(@left $operator $method $name: i32, Tensor; i32, &Tensor);
     )*};
     (@left $operator:ident $method:ident $name:literal: $($left:ty, $right:ty);*) => {$(
         impl ops::$operator<$right> for $left {

@@ -35,8 +35,8 @@ pub struct Program<A = Vec<Tensor>, B = Vec<Tensor>> {
     trees: Arc<(A, B)>,
 }
 
-/// Traces `f` on example tensors or [`spec`]s. Shapes that can differ are an error now; a claim that
-/// the solver cannot decide is checked at each call.
+/// Traces `f` on example tensors or [`spec`]s. Shapes that can differ are an error now; a claim
+/// that the solver cannot decide is checked at each call.
 #[track_caller]
 pub fn trace<A: Tree, F: Callable<A>>(f: F, examples: A) -> Result<Program<A, F::Output>> {
     trace_with(f, examples, &[], false)
@@ -93,7 +93,8 @@ impl<A: Tree, B: Tree> Program<A, B> {
         Ok(refill(&self.trees.1, &self.checked.call(&self.flatten(args)?.arrays()?, &options.0)?))
     }
 
-    /// Runs the program, compiled for these sizes. Sizes or values that it does not admit are refused.
+    /// Runs the program, compiled for these sizes. Sizes or values that it does not admit are
+    /// refused.
     #[track_caller]
     pub fn call(&self, args: A) -> Result<B> {
         here(|| self.run(&args, &Options::new()))
@@ -186,7 +187,8 @@ pub struct Compiled<A = Vec<Tensor>, B = Vec<Tensor>> {
 }
 
 impl<A: Tree, B: Tree> Compiled<A, B> {
-    /// Runs the program. Other sizes that it admits are compiled as they come, with the same options.
+    /// Runs the program. Other sizes that it admits are compiled as they come, with the same
+    /// options.
     #[track_caller]
     pub fn call(&self, args: A) -> Result<B> {
         here(|| self.program.run(&args, &self.options))

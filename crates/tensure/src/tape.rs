@@ -28,7 +28,8 @@ impl Tape {
         Self::default()
     }
 
-    /// A variable that holds the floats of `x`. [`Tensor::value`] takes a tensor off its tape again.
+    /// A variable that holds the floats of `x`. [`Tensor::value`] takes a tensor off its tape
+    /// again.
     #[track_caller]
     pub fn var(&self, x: impl Into<Tensor>) -> Tensor {
         let x = x.into();

@@ -235,7 +235,8 @@ macro_rules! weak_integers {
         /// A weak integer.
         impl From<$ty> for Tensor {
             fn from(value: $ty) -> Self {
-                let dtype = if i64::try_from(value as i128).is_ok() { ir::DType::I64 } else { ir::DType::U64 };
+                let fits = i64::try_from(value as i128).is_ok();
+                let dtype = if fits { ir::DType::I64 } else { ir::DType::U64 };
                 Self::wrap(Array::from(Scalar::from_int(dtype, value as i128)).weakened(true))
             }
         }

@@ -41,6 +41,13 @@ fn weak_carries_take_the_dtype_of_the_body_through_each_other() -> Result<()> {
 }
 
 #[test]
+fn stacked_numbers_are_arrays_and_no_longer_weak() -> Result<()> {
+    let counts = |x: Tensor| Ok(scan(|n: Tensor, _| (&n + 1, n), 0.5.into(), x.clone())?.1 * x);
+    assert_eq!(jit(counts).call([2.0f32, 2.0].into())?.to_vec::<f64>()?, [1.0, 3.0]);
+    Ok(())
+}
+
+#[test]
 fn weak_branches_give_way_to_the_others() -> Result<()> {
     let relu = jit(|x: Tensor| cond(x.greater(0), || Tensor::from(0), || x.clone()));
     assert_eq!(relu.call(1.5f32.into())?.item::<f32>()?, 0.0);

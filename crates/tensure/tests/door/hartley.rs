@@ -1,4 +1,5 @@
 use tensure::hartley::{convolve, fht, ifht, plan};
+use tensure::ndarray::array;
 use tensure::{Code, DType, Result, Tape, Tensor, grad, hessian, jvp, vmap};
 
 use crate::{assert_close, code};
@@ -27,6 +28,17 @@ fn a_plan_is_its_own_tangent_and_adjoint_scale_included() -> Result<()> {
 
     let energy = hessian(|x: Tensor| fht(x, None).square().sum(..)).call([1.0, 2.0, 3.0].into())?;
     assert_close(&energy, [[6, 0, 0], [0, 6, 0], [0, 0, 6]]);
+    Ok(())
+}
+
+#[test]
+fn a_plan_writes_through_strided_views() -> Result<()> {
+    let (two, mut matrix) = (plan(&[2], DType::F64, None)?, array![[3.0, 0.0], [1.0, 0.0]]);
+    two.apply_in_place(matrix.column_mut(0))?;
+    two.apply_into([5.0, 2.0], matrix.column_mut(1))?;
+    assert_eq!(code(two.apply_in_place(matrix.column(0))), Code::ReadOnly);
+    assert_eq!(code(two.apply_into([5.0, 2.0], &mut matrix)), Code::ShapeMismatch);
+    assert_eq!(matrix, array![[4.0, 7.0], [2.0, 3.0]]);
     Ok(())
 }
 

@@ -11,13 +11,13 @@ use crate::{assert_close, floats};
 fn elementwise_methods_agree_with_the_standard_library() {
     macro_rules! agree {
         ($x:literal: $($name:ident $(= $standard:ident)?),*) => {$(
-            assert_close(&Tensor::from($x).$name(), [$(f64::$standard,)? agree!(@own $name $($standard)?)][0]($x));
+            assert_close(&Tensor::from($x).$name(), agree!(@std $name $($standard)?)($x));
         )*};
-        (@own $name:ident) => { f64::$name };
-        (@own $name:ident $standard:ident) => { f64::$standard };
+        (@std $name:ident) => { f64::$name };
+        (@std $name:ident $standard:ident) => { f64::$standard };
     }
-    agree!(-0.7: abs, sign = signum, reciprocal = recip, cbrt, exp, exp2, expm1 = exp_m1, log1p = ln_1p);
-    agree!(-0.7: sin, cos, tan, asin, acos, atan, sinh, cosh, tanh, asinh, atanh);
+    agree!(-0.7: abs, sign = signum, reciprocal = recip, cbrt, exp, exp2, expm1 = exp_m1);
+    agree!(-0.7: sin, cos, tan, asin, acos, atan, sinh, cosh, tanh, asinh, atanh, log1p = ln_1p);
     agree!(2.5: sqrt, log = ln, log2, log10, acosh, floor, ceil, trunc, round = round_ties_even);
     let x = Tensor::from([-4.0, f64::INFINITY, f64::NAN]);
     assert_close(
