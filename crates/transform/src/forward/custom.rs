@@ -111,12 +111,7 @@ impl Custom<'_> {
             let failure =
                 || format!("the custom_{kind} rule has {found} where its function has {needed}");
             ensure!(found.rank() == needed.rank(), ShapeMismatch, "{}", failure());
-            ensure!(
-                found.dtype == needed.dtype || !needed.dtype.is_float(),
-                DType,
-                "{}",
-                failure()
-            );
+            ensure!(found.dtype == needed.dtype, DType, "{}", failure());
             for (a, c) in found.shape.iter().zip(&needed.shape) {
                 b.oblige(Condition::equal(a, c), failure)?;
             }

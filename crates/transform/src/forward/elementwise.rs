@@ -5,8 +5,8 @@
 
 use std::f64::consts::{FRAC_2_SQRT_PI, LN_2, LN_10};
 
-use tensure_ir::op::{Binary, Compare, Elementwise, Unary};
-use tensure_ir::{Builder, Result, Value, error};
+use tensure_ir::op::{Binary, Compare, Elementwise, Layout, Unary};
+use tensure_ir::{Builder, Op, Result, Value, error};
 
 use super::{Dual, Tangent};
 use crate::lean::Lean;
@@ -126,6 +126,10 @@ fn binary(b: &mut Builder, op: Binary, left: &Dual, right: &Dual, y: Value) -> R
             du.map(|du| b.times(du, u).and_then(|half| b.scaled(half, 2.0))).transpose()?
         }
         Binary::Mul => combine(b, [(du, v), (dv, u)])?,
+        Binary::Div if du.is_none() && b.uniform(u) == Some(1.0) => {
+            let slope = b.mul(y, y).and_then(|square| b.negated(square))?;
+            combine(b, [(dv, slope)])?
+        }
         Binary::Div => {
             let minus_y = b.negated(y)?;
             let through_divisor = combine(b, [(dv, minus_y)])?;
@@ -200,13 +204,17 @@ fn combine<const N: usize>(
     Ok(sum)
 }
 
-/// `t / divisor`. A square root is too close to 1 for its reciprocal to overflow, so every
-/// tangent that it divides, its own included, shares one division.
+/// `t / divisor`. A square root is too close to 1 for its reciprocal to overflow, so the tangents
+/// that it divides, its own included, share one division, made before any broadcast.
 fn divide(b: &mut Builder, t: Value, divisor: Value) -> Result<Value> {
-    if b.operand_of(Unary::Sqrt, divisor).is_none() {
+    let mut source = b.producer(divisor);
+    while let Op::Layout(Layout::Broadcast { .. } | Layout::Reshape(_)) = source.op {
+        source = b.producer(source.args[0]);
+    }
+    if source.op != Op::Elementwise(Elementwise::Unary(Unary::Sqrt)) {
         return b.over(t, divisor);
     }
-    let reciprocal = b.full_like(divisor, 1.0).and_then(|one| b.div(one, divisor))?;
+    let reciprocal = b.full_like(divisor, 1.0).and_then(|one| b.over(one, divisor))?;
     b.times(t, reciprocal)
 }
 

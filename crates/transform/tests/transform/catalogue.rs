@@ -98,6 +98,10 @@ impl Cases {
             let power = function(&["f64 n"], |b, x| b.with(Binary::Pow, x[0], exponent));
             self.add(format!("x ** {exponent}"), power);
         }
+        self.add(
+            "1 / x",
+            function(&["f64 n"], |b, x| b.full_like(x[0], 1.0).and_then(|one| b.div(one, x[0]))),
+        );
         self.add("x * x", function(&["f64 n"], |b, x| b.mul(x[0], x[0])));
         self.add(
             "x / sqrt(y)",

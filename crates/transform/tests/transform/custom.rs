@@ -1,7 +1,7 @@
 //! Users' own derivative rules.
 
 use tensure_ir::op::{Binary, Compare, Region, Rule, RuleKind, Unary};
-use tensure_ir::{Code, Program, error};
+use tensure_ir::{Code, DType, Program, error};
 use tensure_transform::{jvp, no_grad, pullback, value_and_grad};
 
 use crate::harness::{Spell, function, grad, program, program_of, run, vmap};
@@ -119,7 +119,9 @@ fn a_rule_must_have_its_functions_types() {
     for &kind in &[RuleKind::Jvp, RuleKind::Vjp] {
         let wide = program(&["f64"; 2], |b, x| Ok(vec![x[0], b.reshape(x[1], &[1.into()])?]));
         let short = function(&["f64"; 2], |_, x| Ok(x[0]));
-        for (rule, code) in [(wide, Code::ShapeMismatch), (short, Code::InvalidArgument)] {
+        let narrow = program(&["f64"; 2], |b, x| Ok(vec![x[0], b.cast(x[1], DType::F32)?]));
+        let codes = [Code::ShapeMismatch, Code::InvalidArgument, Code::DType];
+        for (rule, code) in [wide, short, narrow].into_iter().zip(codes) {
             let f = identity_with(Rule::traced(kind, rule));
             assert_eq!(refusal(value_and_grad(&f, &[0])), (code, Some(9)));
         }

@@ -58,6 +58,12 @@ fn both_slopes_of_a_quotient_share_one_division() {
 }
 
 #[test]
+fn a_reciprocal_is_its_own_divisor() {
+    let f = function(&["f64 n"], |b, x| b.full_like(x[0], 1.0).and_then(|one| b.div(one, x[0])));
+    assert_eq!(count(&gradients(&f), "div"), 1);
+}
+
+#[test]
 fn the_gradients_of_a_matrix_product_transpose_nothing() {
     let f = function(&["f64 n m", "f64 m 2"], |b, x| b.dot(x[0], x[1]).and_then(|y| b.sin(y)));
     for derived in [gradients(&f), vmap(&gradients(&f), &[true, true])] {
