@@ -108,7 +108,10 @@ def test_tapes_share_nothing():
         first.grad(y)
 
 
-@pytest.mark.parametrize("lose", [float, math.sin, np.asarray, lambda x: np.ones(()).__iadd__(x)])
+@pytest.mark.parametrize(
+    "lose",
+    [float, math.sin, np.asarray, np.ones(()).__iadd__, lambda x: np.ones(2).__setitem__(0, x)],
+)
 def test_a_derivative_is_never_dropped_silently(lose):
     with fails("NOT_SPECIALIZABLE"):
         lose(ts.Tape().var(1.0))

@@ -70,6 +70,19 @@ def test_a_dataclass_is_not_constructed_twice():
     same(ts.jit(lambda scaled: scaled)(Scaled(1.0)).value, 10)
 
 
+def test_a_dataclass_field_can_be_static():
+    @dataclasses.dataclass
+    class Network:
+        weight: object
+        activation: str = dataclasses.field(metadata={"static": True})
+
+    slope = ts.jit(ts.grad(lambda net: getattr(tnp, net.activation)(net.weight)))
+    assert [slope(Network(0.0, name)) for name in ("sin", "cos")] == [
+        Network(1, "sin"),
+        Network(0, "cos"),
+    ]
+
+
 def test_dicts_are_visited_in_the_order_of_their_keys():
     assert ts.tree.leaves({"b": 1, "a": (2, None, [3])}) == [2, 3, 1]
     f, traces = counted(lambda d: d["a"] - d["b"])

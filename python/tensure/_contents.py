@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import Any, ParamSpec, TypeVar
 
 from tensure._errors import Error, fail
-from tensure._native import Node, apply
+from tensure._native import Node, Subscriptable, apply
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -28,7 +28,7 @@ def _advance() -> None:
     _epoch = object()
 
 
-class Contents:
+class Contents(Subscriptable):
     """The mutable part of a tracer."""
 
     __slots__ = ("_is_scalar", "_link", "_lock", "_node")

@@ -1,4 +1,4 @@
-"""Finds the `z3` that the `z3-solver` package installs, since its folder need not be on the path."""
+"""Finds the `z3` of the `z3-solver` package, whose folder need not be on the path."""
 
 import importlib.util
 import os

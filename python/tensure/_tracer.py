@@ -128,9 +128,12 @@ class Tracer(Contents, Operators):
         return int(self.shape[0])
 
     def __iter__(self) -> Iterator[Any]:
-        return map(self.__getitem__, range(len(self)))
+        return map(self._index, range(len(self)))
 
-    def __getitem__(self, key: Any) -> Any:
+    def __reversed__(self) -> Iterator[Any]:
+        return map(self._index, reversed(range(len(self))))
+
+    def _index(self, key: Any) -> Any:
         items = key if isinstance(key, tuple) else (key,)
         result = apply("getitem", self, *items)
         keeps_array = result._node.ndim > 0

@@ -4,7 +4,6 @@ use std::cell::Cell;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use numpy::PyArrayDescr;
-use pyo3::exceptions::PyValueError;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
@@ -24,6 +23,26 @@ thread_local! {
 pub fn tracer_class(py: Python<'_>) -> PyResult<&Bound<'_, PyType>> {
     static CLASS: PyOnceLock<Py<PyType>> = PyOnceLock::new();
     CLASS.import(py, "tensure._tracer", "Tracer")
+}
+
+/// Gives a tracer its `[]`, which calls its `_index`. Any class that defines `__getitem__` in Python
+/// is a sequence, and NumPy would then hide the refusal of `plain[i] = traced` behind a `ValueError`.
+#[pyclass(frozen, subclass, mapping, module = "tensure._native")]
+pub struct Subscriptable;
+
+#[pymethods]
+impl Subscriptable {
+    #[new]
+    fn new(_node: &Bound<'_, PyAny>) -> Self {
+        Self
+    }
+
+    fn __getitem__<'py>(
+        this: &Bound<'py, Self>,
+        key: &Bound<'py, PyAny>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        this.call_method1(intern!(this.py(), "_index"), (key,))
+    }
 }
 
 /// The contents of a tracer or a tape variable at one moment.
@@ -143,19 +162,8 @@ pub fn call_back<T>(
         let _entered = Entered(FUNCTION.replace(NEXT.fetch_add(1, Ordering::Relaxed)));
         let args = args.iter().map(|group| leaf::export(py, group.to_vec()));
         let args = PyTuple::new(py, args.collect::<Fallible<Vec<_>>>()?)?;
-        read(&function.bind(py).call1(args).map_err(|error| unmask(py, error))?)
+        read(&function.bind(py).call1(args)?)
     })
-}
-
-/// NumPy hides the refusal of `plain[i] = traced` behind a `ValueError` about sequences.
-fn unmask(py: Python<'_>, error: PyErr) -> PyErr {
-    static ERROR: PyOnceLock<Py<PyType>> = PyOnceLock::new();
-    let is_ours = |cause: &PyErr| {
-        ERROR.import(py, "tensure._errors", "Error").is_ok_and(|class| cause.is_instance(py, class))
-    };
-    let is_mask = error.get_type(py).is(py.get_type::<PyValueError>())
-        && error.value(py).to_string().starts_with("setting an array element");
-    error.cause(py).filter(|cause| is_mask && is_ours(cause)).unwrap_or(error)
 }
 
 /// The arrays in a list that a traced function returns.

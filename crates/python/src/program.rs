@@ -1,5 +1,6 @@
 //! Checked programs, from a function or from text.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
@@ -112,4 +113,10 @@ impl Program {
 #[pyfunction]
 pub fn set_solver(path: PathBuf) {
     tensure_smt::set_fallback(path);
+}
+
+/// Runs the command line, whose first word is the program's name, and gives its exit status.
+#[pyfunction]
+pub fn main(py: Python<'_>, words: Vec<OsString>) -> u8 {
+    py.detach(|| tensure_cli::main(words))
 }

@@ -56,15 +56,6 @@ enum Kind {
     DefaultDict,
 }
 
-impl Kind {
-    fn key_count(self, children: usize) -> usize {
-        match self {
-            Self::Dict | Self::OrderedDict | Self::DefaultDict => children / 2,
-            _ => 0,
-        }
-    }
-}
-
 struct Branch {
     kind: Kind,
     children: usize,
@@ -81,11 +72,19 @@ impl Branch {
     }
 }
 
-/// How the instances of a class are taken apart, and the names of a dataclass's fields.
-fn classify(class: &Bound<'_, PyType>) -> PyResult<(Kind, Arc<[Py<PyString>]>)> {
-    static CLASSES: Memo<(Kind, Arc<[Py<PyString>]>)> = Memo::new();
+/// How the instances of a class are taken apart.
+struct Class {
+    kind: Kind,
+    /// The names of a dataclass's fields, those marked `metadata={"static": True}` first.
+    fields: Vec<Py<PyString>>,
+    statics: usize,
+}
+
+fn classify(class: &Bound<'_, PyType>) -> PyResult<Arc<Class>> {
+    static CLASSES: Memo<Arc<Class>> = Memo::new();
     let py = class.py();
     CLASSES.get(class, || {
+        let (mut fields, mut statics) = (vec![], 0);
         let kind = if class.is_subclass_of::<Static>()? {
             Kind::Static
         } else if class.is_subclass_of::<PyTuple>()? && class.hasattr("_fields")? {
@@ -95,14 +94,19 @@ fn classify(class: &Bound<'_, PyType>) -> PyResult<(Kind, Arc<[Py<PyString>]>)> 
         } else if class.is(default_dict(py)?) {
             Kind::DefaultDict
         } else if class.hasattr("__dataclass_fields__")? {
-            let fields = py.import("dataclasses")?.call_method1("fields", (class,))?;
-            let name =
-                |field: PyResult<Bound<'_, PyAny>>| Ok(field?.getattr("name")?.str()?.unbind());
-            return Ok((Kind::Dataclass, fields.try_iter()?.map(name).collect::<PyResult<_>>()?));
+            for field in py.import("dataclasses")?.call_method1("fields", (class,))?.try_iter()? {
+                let field = field?;
+                let is_static =
+                    field.getattr("metadata")?.call_method1("get", ("static",))?.is_truthy()?;
+                let position = if is_static { statics } else { fields.len() };
+                fields.insert(position, field.getattr("name")?.str()?.unbind());
+                statics += usize::from(is_static);
+            }
+            Kind::Dataclass
         } else {
             Kind::Leaf
         };
-        Ok((kind, Arc::from([])))
+        Ok(Arc::new(Class { kind, fields, statics }))
     })
 }
 
@@ -118,7 +122,7 @@ fn default_dict(py: Python<'_>) -> PyResult<&Bound<'_, PyType>> {
 
 /// The values of a dataclass's fields; nothing for any other object.
 pub fn dataclass_fields<'py>(object: &Bound<'py, PyAny>) -> PyResult<Objects<'py>> {
-    classify(&object.get_type())?.1.iter().map(|name| object.getattr(name)).collect()
+    classify(&object.get_type())?.fields.iter().map(|name| object.getattr(name)).collect()
 }
 
 /// The keys of `dict` in their canonical order, and then its values.
@@ -149,7 +153,7 @@ fn open<'py>(tree: &Bound<'py, PyAny>) -> Fallible<(Branch, Objects<'py>)> {
     } else if tree.is_exact_instance_of::<PyDict>() {
         (Kind::Dict, None, entries(tree, Kind::Dict)?)
     } else {
-        match if tree.is_none() { Kind::Static } else { classify(&tree.get_type())?.0 } {
+        match if tree.is_none() { Kind::Static } else { classify(&tree.get_type())?.kind } {
             kind @ Kind::Static => (kind, Some(tree.clone()), Objects::new()),
             kind @ Kind::NamedTuple => (kind, class(), tree.cast::<PyTuple>()?.iter().collect()),
             kind @ Kind::Dataclass => (kind, class(), dataclass_fields(tree)?),
@@ -184,7 +188,7 @@ fn close<'py>(
         Kind::Dataclass => {
             let instance = object().call_method1(intern!(py, "__new__"), (label(),))?;
             let set = object().getattr(intern!(py, "__setattr__"))?;
-            for (name, value) in classify(label().cast()?)?.1.iter().zip(children) {
+            for (name, value) in classify(label().cast()?)?.fields.iter().zip(children) {
                 set.call1((&instance, name, value))?;
             }
             return Ok(instance);
@@ -225,7 +229,7 @@ impl<'py> Flattened<'py> {
         self.skeleton.0.push(Branch { kind: Kind::Tuple, children: length, label: None });
     }
 
-    /// Adds keyword arguments, in the caller's order only if the names cannot be sorted.
+    /// Adds keyword arguments, as a dictionary.
     pub fn push_keywords(
         &mut self,
         keywords: Option<&Bound<'py, PyDict>>,
@@ -253,7 +257,11 @@ impl<'py> Flattened<'py> {
         if branch.kind == Kind::Leaf {
             self.leaves.push(tree.clone());
         }
-        let (keys, values) = children.split_at(branch.kind.key_count(children.len()));
+        let (keys, values) = children.split_at(match branch.kind {
+            Kind::Dict | Kind::OrderedDict | Kind::DefaultDict => children.len() / 2,
+            Kind::Dataclass => classify(&tree.get_type())?.statics,
+            Kind::Leaf | Kind::Static | Kind::Tuple | Kind::List | Kind::NamedTuple => 0,
+        });
         self.skeleton.0.push(branch);
         keys.iter().for_each(|key| self.push_static(key));
         values.iter().try_for_each(|child| self.descend(child, depth + 1))
