@@ -5,6 +5,7 @@ import dataclasses
 import gc
 import inspect
 import pickle
+import sys
 import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
@@ -209,23 +210,20 @@ def test_threads_trace_and_run_at_once():
 
 
 def test_other_threads_run_during_a_call():
-    """The loop ends only once Python code has run beside it, or else after a very long time."""
-    flag, started = np.zeros(1 << 12, np.int64), threading.Event()
-    spin = ts.jit(
-        lambda flag, n: ts.while_loop(lambda i: (i < n) & (flag[i % 2] == 0), lambda i: i + 1, 0)
-    )
-    spin(flag, 1)
-
-    def stop():
-        started.wait()
-        flag[:] = 1
-
-    thread = threading.Thread(target=stop)
-    thread.start()
-    started.set()
-    steps = spin(flag, 2 * 10**9)
+    x, go, done = normal(1 << 16), threading.Event(), threading.Event()
+    total(x)
+    thread = threading.Thread(target=lambda: (go.wait(), done.set()))
+    # With no forced switches, the other thread runs only if a call lets go of the interpreter.
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e4)
+    try:
+        thread.start()
+        go.set()
+        ran = any(total(x) is not None and done.is_set() for _ in range(100_000))
+    finally:
+        sys.setswitchinterval(interval)
     thread.join()
-    assert steps < 2 * 10**9
+    assert ran
 
 
 def test_results_have_the_same_bits_at_any_thread_count():
