@@ -17,6 +17,7 @@ from scipy.optimize import linprog  # type: ignore[import-untyped]
 
 mp.dps = 70
 POINTS = 400
+DIGAMMA_ZERO = mp.findroot(mp.digamma, 1.5)
 
 Real = Any  # An mpmath number.
 Sample = tuple[Real, Real]
@@ -86,9 +87,7 @@ def fit(form: Form, dtype: Any) -> tuple[list[Any], float]:
     return [dtype(float(c)) for c in coefficients], units
 
 
-def tail(
-    function: Callable[[Real], Real], head: Callable[[Real], Real], power: int
-) -> Any:
+def tail(function: Callable[[Real], Real], head: Callable[[Real], Real], power: int) -> Any:
     """The sampler for `function(x) = head(x) + x^power P(x)`."""
     return lambda x: ((function(x) - head(x)) / x**power, abs(x**power / function(x)))
 
@@ -102,9 +101,7 @@ def odd(function: Callable[[Real], Real]) -> Callable[[Real], Sample]:
     return in_square(tail(function, lambda x: x, 3))
 
 
-def even(
-    function: Callable[[Real], Real], at_zero: int = 1
-) -> Callable[[Real], Sample]:
+def even(function: Callable[[Real], Real], at_zero: int = 1) -> Callable[[Real], Sample]:
     return in_square(tail(function, lambda x: at_zero, 2))
 
 
@@ -139,6 +136,15 @@ def stirling_rest(v: Real) -> Sample:
     return mp.loggamma(x) - (x - 0.5) * (mp.log(x) - 1), 1 / mp.loggamma(x)
 
 
+def digamma_quotient(x: Real) -> Sample:
+    quotient = mp.digamma(x) / (x - DIGAMMA_ZERO)
+    return quotient, 1 / quotient
+
+
+def digamma_rest(v: Real) -> Sample:
+    return (mp.digamma(1 / v) + mp.log(v)) / v, v / mp.digamma(1 / v)
+
+
 def forms(
     sample: Callable[[Real], Sample],
     interval: tuple[float, float],
@@ -146,16 +152,14 @@ def forms(
     centre: float = 0.0,
 ) -> tuple[Form, Form]:
     """One form for both widths."""
-    return Form(sample, interval, terms[0], centre), Form(
-        sample, interval, terms[1], centre
-    )
+    return Form(sample, interval, terms[0], centre), Form(sample, interval, terms[1], centre)
 
 
 # Reduced arguments, with room for a quotient that rounded the other way.
 HALF_LN_2 = 0.347
 EIGHTH_TURN = 0.8
-MANTISSA = (-0.2929, 0.4143)
-RATIO_SQUARED = (0.0, 0.1716**2)
+MANTISSA = (-0.25, 0.5)
+RATIO_SQUARED = (0.0, 0.04)
 
 LOG_BY_SERIES = tail(mp.log1p, lambda f: f, 2)
 LOG_BY_RATIO = Form(in_square(tail(log_ratio, lambda s: 2 * s, 3)), RATIO_SQUARED, 7)
@@ -195,7 +199,7 @@ POLYNOMIALS: dict[str, tuple[str, tuple[Form, Form]]] = {
         forms(
             in_square(tail(log_ratio, lambda s: 2 * s + 2 * s**3 / 3, 5)),
             RATIO_SQUARED,
-            (3, 7),
+            (3, 8),
         ),
     ),
     "SIN": ("sin r = r + r³ P(r²)", forms(odd(mp.sin), (0.0, EIGHTH_TURN**2), (3, 6))),
@@ -229,9 +233,17 @@ POLYNOMIALS: dict[str, tuple[str, tuple[Form, Form]]] = {
         "lgamma x = (x - 1/2) (log x - 1) + P(1 / x)",
         forms(stirling_rest, (0.0, 0.25), (4, 11)),
     ),
+    "DIGAMMA": (
+        "digamma x = (x - z) P(x - 15/8), where z is its positive zero",
+        forms(digamma_quotient, (1.0, 3.0), (14, 29), 1.875),
+    ),
+    "DIGAMMA_FAR": (
+        "digamma x = log x + P(1 / x) / x",
+        forms(digamma_rest, (0.0, 1 / 3), (5, 13)),
+    ),
     "CBRT": (
         "cbrt x ≈ P(x)",
-        forms(lambda x: (mp.cbrt(x), 1 / mp.cbrt(x)), (0.35, 2.83), (6, 6)),
+        forms(lambda x: (mp.cbrt(x), 1 / mp.cbrt(x)), (0.375, 3.0), (6, 6)),
     ),
 }
 

@@ -1,9 +1,11 @@
 //! Arguments: the edges of each dtype, and seeded draws that crowd around the hard places.
 
-use std::f64::consts::{FRAC_1_SQRT_2, FRAC_PI_4, LN_2, SQRT_2};
+use std::f64::consts::{FRAC_PI_4, LN_2};
 
 use fastrand::Rng;
 use tensure_ir::{DType, Scalar};
+
+pub const DIGAMMA_ZERO: f64 = 1.4616321449683622;
 
 /// One generator for each round of a sweep.
 pub fn rounds() -> impl Iterator<Item = Rng> {
@@ -53,7 +55,7 @@ fn landmark(rng: &mut Rng, dtype: DType) -> f64 {
     let exponents =
         if dtype == DType::F64 { [1022, 1024, 1025, 1075] } else { [126, 128, 129, 150] };
     let exponent = f64::from(rng.choice(exponents).unwrap());
-    let places = [0.5, 0.75, 1.0, 1.0, 2.0, 3.0, 4.0, FRAC_1_SQRT_2, SQRT_2, SQRT_2 - 1.0];
+    let places = [0.25, 0.5, 0.75, 1.0, 1.0, 1.5, 2.0, 3.0, 4.0, DIGAMMA_ZERO];
     match rng.u8(..6) {
         0 => multiple * FRAC_PI_4,
         1 => f64::from(rng.u8(1..8)) * LN_2 / 4.0,

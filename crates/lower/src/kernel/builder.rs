@@ -87,6 +87,14 @@ impl Builder {
         self.constants.get(&var).copied()
     }
 
+    /// The expression that defines a variable in scope, if one does.
+    pub fn definition(&self, var: Var) -> Option<&Expr> {
+        self.scopes[self.depth_of(var)].stmts.iter().rev().find_map(|stmt| match stmt {
+            Stmt::Let(defined, expr) if *defined == var => Some(expr),
+            _ => None,
+        })
+    }
+
     /// How many blocks lie around the variable's definition.
     pub fn depth_of(&self, var: Var) -> usize {
         self.depths[var.index()]

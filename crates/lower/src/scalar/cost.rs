@@ -9,6 +9,10 @@ use tensure_ir::op::{Binary, Elementwise};
 use super::{apply, lane};
 use crate::kernel::{BinaryOp, Builder, Expr, Lane, Stmt, Target, Ty, UnaryOp};
 
+/// Costs do not depend on the processor, so neither does what is fused.
+const TARGET: Target =
+    Target { vector_bytes: 64, vector_registers: 32, splits_floats: false, converts_f16: true };
+
 /// A division or a square root, in the time of simple instructions.
 const DIVISION: u32 = 10;
 
@@ -27,20 +31,12 @@ fn count(op: Elementwise, dtype: DType) -> u32 {
     if op == Elementwise::Binary(Binary::Polygamma) {
         return HOST_CALLS;
     }
-    let mut b = Builder::new(
-        Target {
-            vector_bytes: 64,
-            vector_registers: 32,
-            splits_floats: false,
-            converts_f16: false,
-        },
-        0,
-    );
+    let mut b = Builder::new(TARGET, 0);
     let widest = lane(dtype).bytes().max(lane(op.result(dtype).unwrap_or(dtype)).bytes());
     let operand = |position| {
         let is_condition = op == Elementwise::Select && position == 0;
         let lane = if is_condition { Lane::M32 } else { lane(dtype) };
-        b.define_here(Expr::LaneNumbers, Ty::Vector(lane, 64 / widest))
+        b.define_here(Expr::LaneNumbers, Ty::Vector(lane, TARGET.vector_bytes / widest))
     };
     let args: Vec<_> = (0..op.arity()).map(operand).collect();
     apply(&mut b, op, dtype, &args);

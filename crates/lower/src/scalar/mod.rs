@@ -189,7 +189,7 @@ fn binary<'a>(op: Binary, dtype: DType, a: Value<'a>, b: Value<'a>) -> Value<'a>
         Binary::Atan2 => round(trigonometric::atan2(a, b)),
         Binary::Hypot => round(power::hypot(a, b)),
         Binary::Copysign => float::copysign(a, b),
-        Binary::Polygamma => round(a.patch(a.literal(Lane::M32, -1), host::polygamma, [a, b])),
+        Binary::Polygamma => round(special::polygamma(a, b)),
         Binary::And => a & b,
         Binary::Or => a | b,
         Binary::Xor => a ^ b,

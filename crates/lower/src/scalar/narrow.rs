@@ -1,8 +1,8 @@
 //! Floats narrower than `f32`. A register holds one as the `f32` of the same value.
 //!
-//! Decoding and then encoding gives back the same bits, a NaN's payload included.
+//! Encoding what was just decoded gives back the same bits, a NaN's payload included.
 
-use tensure_ir::DType;
+use tensure_ir::{DType, Scalar};
 
 use super::value::Value;
 
@@ -16,19 +16,26 @@ pub struct Format {
 
 impl Format {
     pub fn of(dtype: DType) -> Option<Self> {
-        let (exponent, mantissa) = match dtype {
-            DType::F8E4M3FN => (4, 3),
-            DType::F8E5M2 => (5, 2),
-            DType::F16 => (5, 10),
-            DType::BF16 => (8, 7),
-            _ => return None,
-        };
-        Some(Self { exponent, mantissa, infinite: dtype != DType::F8E4M3FN })
+        (dtype.is_float() && dtype.bits() < 32).then(|| {
+            // The bits of 1 are the bias, which is odd, above a mantissa of zeros.
+            let mantissa = Scalar::from_int(dtype, 1).bits().trailing_zeros();
+            Self {
+                exponent: (dtype.bits() - 1 - mantissa).into(),
+                mantissa: mantissa.into(),
+                infinite: Scalar::greatest(dtype).to_f64().is_infinite(),
+            }
+        })
     }
 
     /// Whether the format is the upper bits of an `f32`.
     fn is_prefix(self) -> bool {
         self.exponent == 8
+    }
+
+    /// How many low bits an `f16` has beyond the format, if the target converts those and the
+    /// format is their upper bits.
+    fn short_of_f16(self, x: Value) -> Option<i64> {
+        (self.exponent == 5 && x.target().converts_f16).then_some(10 - self.mantissa)
     }
 
     fn bias(self) -> i32 {
@@ -62,6 +69,9 @@ impl Format {
     }
 
     pub fn decode(self, raw: Value) -> Value {
+        if let Some(missing) = self.short_of_f16(raw) {
+            return if missing == 0 { raw } else { raw << missing }.widen_f16();
+        }
         let top = raw << self.sign_distance();
         if self.is_prefix() {
             return top.to_float();
@@ -74,6 +84,9 @@ impl Format {
 
     /// The stored bits of a value that the format holds exactly.
     pub fn encode(self, x: Value) -> Value {
+        if let Some(missing) = self.short_of_f16(x) {
+            return if missing == 0 { x.narrow_f16() } else { x.narrow_f16() >> missing };
+        }
         if self.is_prefix() {
             return x.to_bits() >> self.dropped();
         }
@@ -85,6 +98,9 @@ impl Format {
     /// Rounds to nearest-even. A NaN must have a payload that fits, as it does if one instruction
     /// made it from values of this format.
     pub fn round(self, x: Value) -> Value {
+        if self.short_of_f16(x) == Some(0) {
+            return x.narrow_f16().widen_f16();
+        }
         let dropped = self.dropped();
         if self.is_prefix() {
             let bits = x.to_bits();
@@ -92,9 +108,9 @@ impl Format {
             return ((bits + half) & (-1 << dropped)).to_float();
         }
         // Adding a number whose last place is the format's last place makes the adder round.
-        let binade = (x & f64::INFINITY).max(2f64.powi(1 - self.bias())).min(self.overflow());
+        let binade =
+            (x & f64::INFINITY).max(2f64.powi(1 - self.bias())).min(2f64.powi(self.bias() + 1));
         let shifter = 1.5 * 2f64.powi(dropped as i32);
-        let binade = if self.infinite { binade } else { binade & f64::INFINITY };
         let rounded = binade.mul_add(shifter, x).sub_mul(binade, shifter);
         let rounded = if self.infinite {
             rounded * self.rebias() * self.rebias().recip()

@@ -5,7 +5,9 @@
 use std::cell::RefCell;
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Shl, Shr, Sub};
 
-use crate::kernel::{BinaryOp, Builder, Compare, Expr, Lane, LaneFunction, Ty, UnaryOp, Var};
+use crate::kernel::{
+    BinaryOp, Builder, Compare, Expr, Lane, LaneFunction, Target, Ty, UnaryOp, Var,
+};
 
 /// A vector variable, together with the builder that further work on it goes to.
 #[derive(Clone, Copy)]
@@ -112,6 +114,10 @@ impl<'a> Value<'a> {
         Self { var: define(&mut self.builder.borrow_mut()), ..self }
     }
 
+    pub fn target(self) -> Target {
+        self.builder.borrow().target()
+    }
+
     pub fn lane(self) -> Lane {
         self.builder.borrow().lane(self.var)
     }
@@ -142,6 +148,11 @@ impl<'a> Value<'a> {
         Some(self.by_width(f32::from_bits(bits as u32).into(), f64::from_bits(bits)))
     }
 
+    /// The bits of `number` as a float of this width.
+    pub fn pattern(self, number: f64) -> i64 {
+        self.by_width((number as f32).to_bits().into(), number.to_bits() as i64)
+    }
+
     /// A constant of any lane, by its bits.
     pub fn literal(self, lane: Lane, bits: i64) -> Self {
         self.build(|b| b.bits(lane, bits as u64))
@@ -160,7 +171,7 @@ impl<'a> Value<'a> {
         self.unary(UnaryOp::Sqrt)
     }
 
-    fn binary(self, op: BinaryOp, other: impl Operand<'a>) -> Self {
+    pub fn binary(self, op: BinaryOp, other: impl Operand<'a>) -> Self {
         let other = self.like(other);
         self.build(|b| b.binary(op, self.var, other.var))
     }
@@ -262,6 +273,19 @@ impl<'a> Value<'a> {
         self.build(|b| b.bitcast(self.var, lane))
     }
 
+    /// See [`Expr::FromF16`].
+    pub fn widen_f16(self) -> Self {
+        self.build(|b| b.define(Expr::FromF16(self.var), Ty::Vector(Lane::F32, b.lanes(self.var))))
+    }
+
+    /// See [`Expr::ToF16`]. Undoing [`Value::widen_f16`] is free, and leaves a NaN as it was.
+    pub fn narrow_f16(self) -> Self {
+        self.build(|b| match b.definition(self.var) {
+            Some(&Expr::FromF16(bits)) => bits,
+            _ => b.define(Expr::ToF16(self.var), Ty::Vector(Lane::I32, b.lanes(self.var))),
+        })
+    }
+
     /// Where `rare` is set, asks the host for `function(args)` instead.
     pub fn patch(
         self,
@@ -291,7 +315,7 @@ pub fn with_room_to_widen<'a, const N: usize>(
     formula: impl Fn([Value<'a>; N]) -> Value<'a>,
 ) -> Value<'a> {
     let lanes = args.iter().map(|arg| arg.lanes()).max().unwrap_or(1);
-    if lanes * 8 <= args[0].builder.borrow().target().vector_bytes {
+    if lanes * 8 <= args[0].target().vector_bytes {
         return formula(args);
     }
     let [lower, upper] = [false, true].map(|upper| formula(args.map(|arg| arg.half(upper))));

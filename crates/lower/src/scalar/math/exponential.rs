@@ -5,6 +5,7 @@ use std::f64::consts::{LN_2, LOG2_E};
 
 use super::coefficients::{COSH, COTH, COTH_OF_HALF, EXP, EXP2, EXPM1, SINH};
 use super::{Pair, Whole, ln_2, mantissa_bits, odd};
+use crate::kernel::BinaryOp;
 use crate::scalar::value::Value;
 
 /// Beyond this, `exp(-x)` vanishes beside 1.
@@ -32,6 +33,9 @@ impl<'a> Scale<'a> {
 
     /// `x 2^n`, rounded once, for an `x` near 1.
     pub(super) fn apply(self, x: Value<'a>) -> Value<'a> {
+        if x.target().splits_floats {
+            return x.binary(BinaryOp::Scale, self.0.value());
+        }
         // Half of `n` lands in the exponent, and if `n` is odd the mantissa becomes 1.5.
         let halved = (self.0.bits() << (mantissa_bits(x) - 1)).to_float();
         let rounded_down = halved & f64::INFINITY;
@@ -112,7 +116,7 @@ fn hyperbolic<'a>(
     let magnitude = x.abs().at_most(x.by_width(90.0, 711.0));
     // A quarter of everything, since `2^n` overflows before the result does.
     let n = Whole::exponent(magnitude, LOG2_E, -3);
-    let exponent_sum = 2 * x.like(0.125).known_bits().expect("a literal is constant");
+    let exponent_sum = 2 * x.pattern(0.125);
     let falling = (n.bits().like(exponent_sum) - n.power().to_bits()).max(0).to_float();
     let (value, slope) = at_whole(n.power(), falling);
     let r = remainder(magnitude, n);

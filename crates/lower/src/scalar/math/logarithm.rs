@@ -1,75 +1,75 @@
 //! Logarithms, and the inverse hyperbolic functions. Each writes its argument as `2^k m`, with
-//! `m` between √½ and √2.
+//! `m` from ¾ up to 1½.
 
-use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E, LOG10_2, LOG10_E};
+use std::f64::consts::{LN_2, LOG2_E, LOG10_2, LOG10_E};
 
 use super::coefficients::{LOG, LOG_EXTENDED};
 use super::{Pair, ln_2, mantissa_bits, odd, split};
-use crate::kernel::Lane;
+use crate::kernel::{Lane, UnaryOp};
 use crate::scalar::value::Value;
 
 /// Beyond this, 1 vanishes beside `x`, while `x²` is still finite.
 const LARGE: f64 = (1u64 << 60) as f64;
 
-/// A positive finite float as `2^k m`. Any other gives some finite `k` and `m`.
+/// The least mantissa.
+const LEAST: f64 = 0.75;
+
+/// A positive finite float as `2^k m`.
 #[derive(Clone, Copy)]
 pub(super) struct Parts<'a> {
-    /// The float's bits less those of √½: `k` in the sign and exponent fields.
-    distance: Value<'a>,
-    least: i64,
+    pub(super) k: Value<'a>,
+    pub(super) m: Value<'a>,
+}
+
+/// The bits of a float, lowered by `lift` binades, less those of [`LEAST`]. That leaves `k` in the
+/// sign and exponent fields.
+fn distance(x: Value, lift: i64) -> Value {
+    x.to_bits() - (x.pattern(LEAST) + (lift << mantissa_bits(x)))
+}
+
+fn fraction_mask(x: Value) -> i64 {
+    (1 << mantissa_bits(x)) - 1
 }
 
 impl<'a> Parts<'a> {
+    fn at(distance: Value<'a>) -> Self {
+        let k = if distance.width() == 32 {
+            distance.shr_signed(23).convert(Lane::F32)
+        } else {
+            // Few instruction sets convert 64-bit integers, so `k + 2048` is made a mantissa.
+            let zero = 2f64.powi(52) + 2048.0;
+            ((distance >> 52).to_float() ^ zero) - zero
+        };
+        Self { k, m: ((distance & fraction_mask(k)) + k.pattern(LEAST)).to_float() }
+    }
+
     /// For an `x` that is not subnormal.
     pub(super) fn of_normal(x: Value<'a>) -> Self {
-        let least = x.like(FRAC_1_SQRT_2).known_bits().expect("a literal is constant");
-        Self { distance: x.to_bits() - least, least }
+        Self::at(distance(x, 0))
     }
 
     pub(super) fn of(x: Value<'a>) -> Self {
         const LIFT: i32 = 60;
-        let Self { distance, least } = Self::of_normal(x);
-        let lifted = (x * 2f64.powi(LIFT)).to_bits();
-        let lifted = lifted - (least + (i64::from(LIFT) << mantissa_bits(x)));
-        let subnormal = x.lt(x.by_width(f32::MIN_POSITIVE.into(), f64::MIN_POSITIVE));
-        Self { distance: distance.unless(subnormal, lifted), least }
-    }
-
-    pub(super) fn exponent(self) -> Value<'a> {
-        if self.distance.width() == 32 {
-            return self.distance.shr_signed(23).convert(Lane::F32);
+        if x.target().splits_floats {
+            let m = x.unary(UnaryOp::Mantissa);
+            return Self { k: x.unary(UnaryOp::Exponent) - m.unary(UnaryOp::Exponent), m };
         }
-        // Few instruction sets convert 64-bit integers, so `k + 2048` is made a mantissa.
-        let zero = 2f64.powi(52) + 2048.0;
-        ((self.distance >> 52).to_float() ^ zero) - zero
-    }
-
-    fn fraction_mask(self) -> i64 {
-        (1 << mantissa_bits(self.distance)) - 1
-    }
-
-    pub(super) fn mantissa(self) -> Value<'a> {
-        ((self.distance & self.fraction_mask()) + self.least).to_float()
-    }
-
-    /// `2^-k`, or 0 where that is not a normal float.
-    fn inverse_scale(self) -> Value<'a> {
-        let one = self.distance.to_float().like(1.0).to_bits();
-        (one - (self.distance & !self.fraction_mask())).max(0).to_float()
+        let subnormal = x.lt(x.by_width(f32::MIN_POSITIVE.into(), f64::MIN_POSITIVE));
+        Self::at(distance(x, 0).unless(subnormal, distance(x * 2f64.powi(LIFT), LIFT.into())))
     }
 
     pub(super) fn log_mantissa(self) -> Value<'a> {
-        reduced_log1p(self.mantissa() - 1.0)
+        reduced_log1p(self.m - 1.0)
     }
 
     pub(super) fn log(self) -> Value<'a> {
-        self.exponent().mul_add(LN_2, self.log_mantissa())
+        self.k.mul_add(LN_2, self.log_mantissa())
     }
 
     /// The logarithm with ten bits to spare, which a power's exponent may multiply away. With
     /// `s = (m - 1) / (m + 1)`, it is `k ln 2 + 2 s + s³ (2/3 + s² P(s²))`.
     pub(super) fn extended_log(self) -> Pair<'a> {
-        let (k, m) = (self.exponent(), self.mantissa());
+        let Self { k, m } = self;
         let (f, reciprocal) = (m - 1.0, 1.0 / (m + 1.0));
         let s = f * reciprocal;
         let s_low = f.sub_mul(s, 2.0).sub_mul(s, f) * reciprocal;
@@ -91,7 +91,7 @@ impl<'a> Parts<'a> {
     }
 }
 
-/// `log(1 + f)` for `1 + f` between √½ and √2.
+/// `log(1 + f)` for `1 + f` from ¾ up to 1½.
 fn reduced_log1p(f: Value) -> Value {
     if f.width() == 32 {
         return (f * f).mul_add(LOG.at(f), f);
@@ -102,7 +102,7 @@ fn reduced_log1p(f: Value) -> Value {
 }
 
 /// `log` where `x` is positive and finite, and elsewhere what every logarithm of `x` is.
-pub(super) fn or_special<'a>(log: Value<'a>, x: Value<'a>) -> Value<'a> {
+fn or_special<'a>(log: Value<'a>, x: Value<'a>) -> Value<'a> {
     // As unsigned integers, the bits of infinity, NaN and negative numbers come last.
     let unit = 1 << mantissa_bits(x);
     let beyond = (x.to_bits() + unit).lt(unit);
@@ -110,19 +110,24 @@ pub(super) fn or_special<'a>(log: Value<'a>, x: Value<'a>) -> Value<'a> {
     log.unless(beyond, special).unless(x.eq(0.0), f64::NEG_INFINITY)
 }
 
+/// Where the hardware splits floats, special values reach a linear formula through `k` and `m`.
+fn by_parts<'a>(x: Value<'a>, formula: impl Fn(Parts<'a>) -> Value<'a>) -> Value<'a> {
+    let log = formula(Parts::of(x));
+    if x.target().splits_floats { log } else { or_special(log, x) }
+}
+
 pub fn log(x: Value) -> Value {
-    or_special(Parts::of(x).log(), x)
+    by_parts(x, Parts::log)
 }
 
 pub fn log2(x: Value) -> Value {
-    let parts = Parts::of(x);
-    or_special(parts.log_mantissa().mul_add(LOG2_E, parts.exponent()), x)
+    by_parts(x, |parts| parts.log_mantissa().mul_add(LOG2_E, parts.k))
 }
 
 /// Precise enough to be exact at the powers of ten.
 pub fn log10(x: Value) -> Value {
     let parts = Parts::of(x);
-    let (k, (high, low)) = (parts.exponent(), split(x, LOG10_2, -2.8037281277851704e-18));
+    let (k, (high, low)) = (parts.k, split(x, LOG10_2, -2.8037281277851704e-18));
     or_special(k.mul_add(high, parts.log_mantissa().mul_add(LOG10_E, k * low)), x)
 }
 
@@ -131,8 +136,11 @@ fn unsigned_log1p(x: Value) -> Value {
     let sum = x + 1.0;
     let parts = Parts::of_normal(sum);
     let lost = x - (sum - 1.0);
-    let f = lost.mul_add(parts.inverse_scale(), parts.mantissa() - 1.0);
-    or_special(parts.exponent().mul_add(LN_2, reduced_log1p(f)), sum)
+    // `2^-k`, or 0 where that is not a normal float.
+    let whole = distance(sum, 0) & !fraction_mask(x);
+    let inverse_scale = (whole.like(x.pattern(1.0)) - whole).max(0).to_float();
+    let f = lost.mul_add(inverse_scale, parts.m - 1.0);
+    or_special(parts.k.mul_add(LN_2, reduced_log1p(f)), sum)
 }
 
 pub fn log1p(x: Value) -> Value {

@@ -92,9 +92,9 @@ fn whole_power(x: Value, exponent: i32) -> Value {
 pub fn cbrt(x: Value) -> Value {
     let a = x.abs();
     let parts = Parts::of(a);
-    let third = Whole::exponent(parts.exponent(), 1.0 / 3.0, 0);
-    let left_over = Whole::exponent(parts.exponent().sub_mul(third.value(), 3.0), 1.0, 0);
-    let m = parts.mantissa() * left_over.power();
+    let third = Whole::exponent(parts.k, 1.0 / 3.0, 0);
+    let left_over = Whole::exponent(parts.k.sub_mul(third.value(), 3.0), 1.0, 0);
+    let m = parts.m * left_over.power();
     // Each of Halley's steps triples the correct digits.
     let root = (0..x.by_width(1, 2)).fold(CBRT.at(m), |y, _| {
         let excess = (y * y).mul_sub(y, m);
@@ -108,8 +108,8 @@ pub fn hypot<'a>(x: Value<'a>, y: Value<'a>) -> Value<'a> {
     // Scales the greater to near 1, by a power of two whose reciprocal is normal too.
     let bound = 2f64.powi(x.by_width(126, 1022));
     let binade = a.max(b).max(bound.recip()).min(bound) & f64::INFINITY;
-    let one = x.like(1.0).to_bits();
-    let inverse = (one - binade.to_bits() + one).to_float();
+    let bits = binade.to_bits();
+    let inverse = (bits.like(2 * x.pattern(1.0)) - bits).to_float();
     let (u, v) = (a * inverse, b * inverse);
     let length = u.mul_add(u, v * v).sqrt() * binade;
     length.unless(a.eq(f64::INFINITY) | b.eq(f64::INFINITY), f64::INFINITY)

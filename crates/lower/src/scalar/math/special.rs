@@ -1,11 +1,12 @@
-//! The error function, its relatives, and the logarithm of the gamma function.
+//! The error function, its relatives, and the logarithm of the gamma function with its derivatives.
 
 use std::f64::consts::{FRAC_2_SQRT_PI, LN_2};
 
-use super::coefficients::{ERF, ERFC, ERFINV, LGAMMA, STIRLING};
+use super::coefficients::{DIGAMMA, DIGAMMA_FAR, ERF, ERFC, ERFINV, LGAMMA, STIRLING};
 use super::exponential::{limit, reduce_pair, reduced_expm1};
-use super::logarithm::Parts;
+use super::logarithm::{Parts, log};
 use super::{Pair, odd, split};
+use crate::kernel::Lane;
 use crate::scalar::host;
 use crate::scalar::value::Value;
 
@@ -48,14 +49,32 @@ pub fn lgamma(x: Value) -> Value {
     let (below, above, far) = (x.lt(0.75), x.gt(3.0), x.ge(4.0));
     let shift = x.like(0.0).unless(below, 1.0).unless(above, -1.0);
     let offset = |from: f64| x + (shift - from);
-    let zeros = offset(1.0) * offset(2.0);
+    let zeros = offset(1.0).mul_sub(offset(1.0), offset(1.0));
 
     let argument = x.unless(above.and_not(far), x - 1.0);
     let parts = Parts::of(argument);
-    let step = (parts.log() * -shift) + 0.0;
+    let step = x.like(0.0).sub_mul(parts.log(), shift);
     let near = zeros.mul_add(LGAMMA.at(offset(1.75)), step);
-    let log_less_one = parts.exponent().mul_sub(LN_2, 1.0) + parts.log_mantissa();
+    let log_less_one = parts.k.mul_sub(LN_2, 1.0) + parts.log_mantissa();
     let stirling = (x - 0.5).mul_add(log_less_one, STIRLING.at(1.0 / x));
     let result = near.unless(far, stirling).unless(x.eq(0.0), f64::INFINITY);
     result.patch(x.lt(0.0), host::lgamma, [x, x])
+}
+
+pub fn polygamma<'a>(order: Value<'a>, x: Value<'a>) -> Value<'a> {
+    if order.known() == Some(0.0) {
+        return digamma(x).patch(x.lt(0.0), host::polygamma, [order, x]);
+    }
+    x.patch(x.literal(Lane::M32, -1), host::polygamma, [order, x])
+}
+
+/// From 1 to 3, a polynomial with the factor of the zero there; below, one step of the
+/// recurrence; above, the asymptotic series.
+fn digamma(x: Value) -> Value {
+    let (below, reciprocal) = (x.lt(1.0), 1.0 / x);
+    let shifted = x.unless(below, x + 1.0);
+    let (high, low) = split(x, 1.4616321449683622, 9.549995429965697e-17);
+    let step = x.like(0.0).unless(below, reciprocal);
+    let near = (shifted - high - low).mul_sub(DIGAMMA.at(shifted - 1.875), step);
+    near.unless(x.gt(3.0), reciprocal.mul_add(DIGAMMA_FAR.at(reciprocal), log(x)))
 }
