@@ -8,7 +8,7 @@ use tensure_ir::{Condition, DType, Dim, Error, Result, error};
 use crate::batch::resolve_axis;
 use crate::branch::ensure_scalar;
 use crate::scope::{Purpose, located};
-use crate::staged::{all_captures, apply_region, mismatch, stage_for, values, yields};
+use crate::staged::{all_captures, apply_region, apply_using, mismatch, stage_for, yields};
 use crate::{Array, Input, Staged, apply};
 
 /// A traced body whose carries go out with the types that they came in with.
@@ -259,13 +259,15 @@ pub fn associative_scan<E: From<Error>>(
         Ok::<_, E>(combined.iter().zip(&slices).enumerate().map(conform).collect::<Result<_>>()?)
     })?;
     let combine = staged.as_region(&staged.captures, &[])?;
-    Ok(apply(&[&staged.captures, elements].concat(), |builder, operands| {
-        let operands = values(operands);
-        let (captures, elements) = operands.split_at(staged.captures.len());
-        let results = tensure_transform::associative_scan(
-            builder, &combine, captures, elements, axis, reverse,
-        )?;
-        let results = results.into_iter().zip(&slices);
-        Ok(results.map(|(value, slice)| Operand { value, weak: slice.weak }).collect())
-    })?)
+    Ok(apply_using(
+        &[&staged],
+        &[&staged.captures, elements].concat(),
+        &[],
+        |builder, operands| {
+            let (captures, elements) = operands.split_at(staged.captures.len());
+            tensure_transform::associative_scan(
+                builder, &combine, captures, elements, axis, reverse,
+            )
+        },
+    )?)
 }

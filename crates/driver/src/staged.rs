@@ -3,8 +3,10 @@
 use std::sync::{Arc, OnceLock};
 
 use tensure_ir::composite::{Operand, convert};
+use tensure_ir::op::Region;
 use tensure_ir::{
-    Bound, Builder, Code, Condition, DType, Error, Kind, Program, Result, Spec, Type, Value, error,
+    Bound, Builder, Code, Condition, DType, Error, Kind, Op, Program, Result, Spec, Type, Value,
+    error,
 };
 use tensure_runtime::Tensor;
 
@@ -187,15 +189,27 @@ pub(crate) fn all_captures(functions: &[&Staged]) -> Vec<Array> {
 
 /// Applies a region made of `functions`; `weak` tells which of its leading results are weak.
 pub(crate) fn apply_region(
-    region: tensure_ir::op::Region,
+    region: Region,
     functions: &[&Staged],
     operands: &[Array],
     weak: &[bool],
 ) -> Result<Vec<Array>> {
+    apply_using(functions, operands, weak, |builder, args| {
+        builder.apply_all(Op::Region(region), args)
+    })
+}
+
+/// As [`apply_region`], for any ops that `build` makes of the functions, whose options they keep.
+pub(crate) fn apply_using(
+    functions: &[&Staged],
+    operands: &[Array],
+    weak: &[bool],
+    build: impl FnOnce(&mut Builder, &[Value]) -> Result<Vec<Value>>,
+) -> Result<Vec<Array>> {
     let mut builder = Builder::new();
     builder.locate(scope::location());
     let params = builder.params(operands.iter().map(Array::ty));
-    let results = builder.apply_all(tensure_ir::Op::Region(region), &params)?;
+    let results = build(&mut builder, &params).map_err(located)?;
     let mut options = Options::default();
     functions.iter().for_each(|function| options.absorb(&function.options));
     let weak = (0..results.len()).map(|position| weak.get(position) == Some(&true)).collect();

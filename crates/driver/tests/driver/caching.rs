@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use tensure_driver::{Array, Input, Math, Options, Staged, custom_jvp, locate, stage};
+use tensure_driver::{
+    Array, Backend, Input, Math, Options, Staged, associative_scan, custom_jvp, locate, stage,
+};
 use tensure_ir::{Code, DType, Location, Result, Type};
 
 use crate::{call, vector};
@@ -49,6 +51,20 @@ fn an_inlined_function_keeps_its_exact_arithmetic() {
     let inner = staged(exact, |x| call("tan", &[x]));
     let outer = staged(Options::default(), |x| Ok(inner.call(std::slice::from_ref(x))?.remove(0)));
     assert!(share_code(&inner, &outer));
+}
+
+#[test]
+fn a_combining_function_keeps_its_back_end() {
+    let reference = Options { backend: Backend::Reference, ..Options::default() };
+    let running = staged(Options::default(), |x| {
+        let sums = associative_scan(std::slice::from_ref(x), 0, false, |a, b| {
+            let add = |x: &[Array]| call("add", &[&x[0], &x[1]]).map(|y| vec![y]);
+            let both = [a, b].concat();
+            stage(&Input::like(&both), &reference, add)?.call(&both)
+        });
+        Ok(sums?.remove(0))
+    });
+    assert_eq!(running.compile().unwrap().disassemble().unwrap_err().code(), Code::Unsupported);
 }
 
 #[test]
