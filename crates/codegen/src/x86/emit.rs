@@ -150,13 +150,16 @@ impl<'a> Emitter<'a> {
     }
 
     fn blocks(&mut self) {
-        let mut layout = self.machine.layout.clone();
-        layout.retain(|&block| self.destination(block) == block);
-        for (position, &block) in layout.iter().enumerate() {
+        let mut layout = self.machine.layout.iter().copied();
+        while let Some(block) = layout.next() {
             let contents = &self.machine.blocks[block.index()];
             if contents.aligned {
                 self.assembler.align(LOOP_ALIGNMENT);
             }
+            if self.destination(block) != block {
+                continue;
+            }
+            let next = layout.clone().find(|&next| self.destination(next) == next);
             self.assembler.bind(self.labels[block.index()]);
             let mut edits = self.edits(block).iter().peekable();
             for inst in contents.insts.clone().map(Inst::new) {
@@ -164,7 +167,7 @@ impl<'a> Emitter<'a> {
                 while let Some(&(_, Edit::Move { from, to })) = edits.next_if(due) {
                     self.copy(from, to);
                 }
-                self.instruction(inst, &contents.successors, layout.get(position + 1).copied());
+                self.instruction(inst, &contents.successors, next);
             }
         }
     }

@@ -30,9 +30,11 @@ impl Pool {
 
 /// Integers side by side, each cut to `size` bytes.
 pub fn pack(size: usize, values: impl IntoIterator<Item = u64>) -> Bytes {
-    let mut bytes = Bytes::new();
+    // Writing whole words that overlap is much faster than copying `size` bytes at a time.
+    let (mut bytes, mut end) = ([0; 64 + 8], 0);
     for value in values {
-        bytes.extend_from_slice(&value.to_le_bytes()[..size]);
+        bytes[end..end + 8].copy_from_slice(&value.to_le_bytes());
+        end += size;
     }
-    bytes
+    Bytes::from_slice(&bytes[..end])
 }

@@ -64,3 +64,17 @@ fn a_frame_of_many_pages_is_touched_page_by_page() {
         arena.check(function, isa, "large frame");
     }
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_available_sets_are_those_that_linux_lists() {
+    let processor = std::fs::read_to_string("/proc/cpuinfo").unwrap();
+    let listed = |flags: &[&str]| {
+        flags.iter().all(|&flag| processor.split_whitespace().any(|word| word == flag))
+    };
+    let expected = [
+        listed(&["avx2", "fma", "f16c"]),
+        listed(&["avx512f", "avx512vl", "avx512dq", "avx512bw"]),
+    ];
+    assert_eq!(Isa::ALL.map(|isa| Isa::available().contains(&isa)), expected);
+}

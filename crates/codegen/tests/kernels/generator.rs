@@ -389,7 +389,12 @@ impl Generator {
             let [x, exponent] = self.operands(lane, lanes);
             match self.rng.u8(..3) {
                 0 => self.b.unary(UnaryOp::Exponent, x),
-                1 => self.b.unary(UnaryOp::Mantissa, x),
+                1 => {
+                    // Bochs 2.7 doubles the mantissa of a subnormal `f64`, so those are scaled up.
+                    let factor = self.b.float(lane, if lane == Lane::F64 { 1e30 } else { 1.0 });
+                    let x = self.b.binary(Mul, x, factor);
+                    self.b.unary(UnaryOp::Mantissa, x)
+                }
                 _ => {
                     let x = self.settled(x);
                     self.b.binary(BinaryOp::Scale, x, exponent)

@@ -150,3 +150,29 @@ fn a_while_loop_takes_one_jump_a_trip() {
     });
     assert_eq!(loop_of(b, Isa::Avx2), ["shr", "test", "jne"]);
 }
+
+#[test]
+fn a_loop_that_swaps_its_values_takes_one_jump_a_trip() {
+    let mut b = Builder::new(Isa::Avx2.target(), 1);
+    let pair = [1.0, 2.0].map(|value| b.float(Lane::F32, value));
+    let pair = b.repeat((0, 9, 1), &pair, |_, _, pair| vec![pair[1], pair[0]]);
+    store(&mut b, 0, pair[0]);
+    let body = loop_of(b, Isa::Avx2);
+    assert_eq!((count(&body, "vmovaps"), count(&body, "j")), (3, 1), "{body:?}");
+}
+
+#[test]
+fn half_precision_converts_straight_from_and_to_memory() {
+    for isa in Isa::ALL {
+        let (lanes, mut b) = (isa.target().vector_bytes / 4, Builder::new(isa.target(), 1));
+        b.repeat((0, 100, lanes as i64), &[], |b, i, _| {
+            let halves = Span { bytes: 2, ..span(b, 0, (i, 2), 0, lanes) };
+            let bits = read(b, halves, Lane::I32);
+            let x = b.define(Expr::FromF16(bits), Ty::Vector(Lane::F32, lanes));
+            let bits = b.define(Expr::ToF16(x), Ty::Vector(Lane::I32, lanes));
+            b.store(halves, bits);
+            vec![]
+        });
+        assert_eq!(loop_of(b, isa)[..4], ["vcvtph2ps", "vcvtps2ph", "vmovups", "add"]);
+    }
+}

@@ -71,7 +71,7 @@ fn nested_control_agrees() {
 fn values_survive_when_each_class_of_register_runs_out() {
     check_each(20, |generator, isa, rng| {
         let lane = [Lane::F32, Lane::F64, Lane::I32, Lane::I64][rng.usize(..4)];
-        let lanes = isa.target().vector_bytes / lane.bytes() >> rng.u8(..3);
+        let lanes = (isa.target().vector_bytes / lane.bytes()) >> rng.u8(..3);
         let types = [Ty::Vector(lane, lanes), Ty::Vector(lane.mask(), lanes), Ty::Index];
         generator.statements(&types[..rng.usize(1..=3)], 100, 0);
     });

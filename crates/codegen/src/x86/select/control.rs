@@ -126,10 +126,12 @@ impl Selector<'_> {
     }
 
     /// Jumps back to the header with the `next` values, and opens the block that `exit` leaves
-    /// the loop for. `top` is the loop's first block in memory.
+    /// the loop for. The blocks from `top` on go before the header in memory: they then fall
+    /// into it, and a trip takes one jump rather than two.
     fn leave_loop(&mut self, open: OpenLoop, next: Vec<VReg>, top: BlockId, exit: BlockId) {
         let latch = self.close(Op::Jump, next);
         self.link(latch, open.header);
+        self.machine.layout[open.header.index()..].rotate_left(top.index() - open.header.index());
         self.machine.blocks[top.index()].aligned = open.number == self.loops;
         self.loop_start = open.outer_start;
         self.open(&[exit], vec![]);
@@ -154,21 +156,17 @@ impl Selector<'_> {
             self.effect(Cmp, &[Arg::Use(counter, 8), end]);
         }
         let bottom = self.close(Op::Branch(Condition::NotZero), vec![]);
-        self.open(&[bottom], vec![]);
-        let top = open.header;
-        self.leave_loop(open, next, top, bottom);
+        let latch = self.open(&[bottom], vec![]);
+        self.leave_loop(open, next, latch, bottom);
     }
 
     fn tested_loop(&mut self, carried: &[Carried], test: &Block, body: &Block) {
         let open = self.enter_loop(carried, None);
-        let header = open.header.index();
-        self.name_last(carried, &self.machine.blocks[header].params.clone());
+        self.name_last(carried, &self.machine.blocks[open.header.index()].params.clone());
         self.statements(&test.stmts);
         let tested = self.branch_on(test.yields[0]);
         let top = self.open(&[tested], vec![]);
         let next = self.run(body);
-        // With the test after the body in memory, a trip takes one jump rather than two.
-        self.machine.layout[header..].rotate_left(top.index() - header);
         self.leave_loop(open, next, top, tested);
     }
 

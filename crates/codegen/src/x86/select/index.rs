@@ -17,6 +17,7 @@ impl Selector<'_> {
     pub(super) fn integer(&mut self, bits: u64) -> VReg {
         let (size, immediate) = match (u32::try_from(bits), i32::try_from(bits as i64)) {
             (Ok(bits), _) => (4, Immediate::Dword(bits)),
+            // `mov` has no form with a one-byte immediate.
             (_, Ok(value @ ..-128)) => (8, Immediate::Signed(value)),
             _ => (8, Immediate::Quad(bits)),
         };

@@ -26,7 +26,7 @@ use usage::Usage;
 const XMM: usize = 16;
 
 /// The type of a vector.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Shape {
     lane: Lane,
     lanes: usize,
@@ -69,6 +69,12 @@ enum Shared {
     Address(u64),
     /// One of the 16-byte blocks of a register.
     Block(VReg, usize),
+    /// Bits in every lane of a shape, for a few neighbouring instructions.
+    Repeated {
+        bits: u64,
+        shape: Shape,
+        neighbourhood: usize,
+    },
 }
 
 struct Selector<'a> {

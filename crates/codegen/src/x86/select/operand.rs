@@ -4,9 +4,13 @@ use iced_x86::Mnemonic::{self, Kxnorw, Kxorw, Vxorps};
 use regalloc2::VReg;
 use tensure_lower::kernel::{Expr, Lane, Span, Var};
 
-use super::{Selector, Shape, XMM};
+use super::{Selector, Shape, Shared, XMM};
 use crate::x86::machine::{Arg, MASK, Place};
 use crate::x86::pool::{Bytes, pack};
+
+/// How many instructions may share the register of one constant. The unrolled copies of an
+/// operation stand together, and a register held for longer is likely to be missed.
+const NEIGHBOURHOOD: usize = 8;
 
 /// A vector that an instruction is to read.
 #[derive(Clone, Copy)]
@@ -138,7 +142,15 @@ impl Selector<'_> {
 
     /// The two sources of a lane-by-lane instruction.
     pub(super) fn pair(&mut self, shape: Shape, read: usize, a: Source, b: Source) -> [Arg; 2] {
-        [self.in_register(a, shape), self.anywhere(b, shape, read)]
+        let a = match self.known(a) {
+            Some(bits) => {
+                let neighbourhood = self.machine.insts.len() / NEIGHBOURHOOD;
+                let key = Shared::Repeated { bits, shape, neighbourhood };
+                self.share(key, |this| this.repeated(bits, shape))
+            }
+            None => self.register(a, shape),
+        };
+        [Arg::Use(a, shape.size()), self.anywhere(b, shape, read)]
     }
 
     /// A lane-by-lane instruction on whole registers.
