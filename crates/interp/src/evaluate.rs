@@ -26,6 +26,7 @@ pub fn run(program: &Program, args: &[Tensor]) -> Result<Vec<Tensor>> {
 /// A program that is ready to run any number of times.
 pub(crate) struct Evaluator<'a> {
     program: &'a Program,
+    order: Vec<&'a Node>,
     /// How often each value is an operand or a result.
     uses: Vec<u32>,
 }
@@ -54,14 +55,14 @@ impl<'a> Evaluator<'a> {
         let mut uses = vec![0; program.value_count()];
         let operands = program.nodes().iter().flat_map(|node| &node.args);
         operands.chain(program.results()).for_each(|value| uses[value.index()] += 1);
-        Self { program, uses }
+        Self { program, order: scatters_last(program), uses }
     }
 
     pub fn run(&self, args: Vec<Tensor>) -> Result<Vec<Tensor>> {
         let program = self.program;
         let mut values = Environment(self.uses.iter().map(|&uses| (None, uses)).collect());
         program.params().iter().zip(args).for_each(|(param, arg)| values.define(param.value, arg));
-        for node in &program.nodes()[program.params().len()..] {
+        for node in &self.order {
             let results = self.apply(node, values.consume(&node.args));
             let results = results.map_err(|error| error.at(node.location.as_ref()))?;
             node.results().zip(results).for_each(|(value, tensor)| values.define(value, tensor));
@@ -95,6 +96,26 @@ impl<'a> Evaluator<'a> {
         };
         Ok(vec![result?])
     }
+}
+
+/// The nodes after the parameters, with each scatter put off until its result is read. Other
+/// readers of its operand then come first, and leave it free to be updated in place.
+fn scatters_last(program: &Program) -> Vec<&Node> {
+    let (mut order, mut waiting) = (vec![], Vec::<&Node>::new());
+    for node in &program.nodes()[program.params().len()..] {
+        let is_waiting =
+            |arg: &Value| waiting.binary_search_by_key(arg, |node| node.result()).is_ok();
+        if matches!(node.op, Op::Scatter { .. }) {
+            waiting.push(node);
+            continue;
+        }
+        if node.args.iter().any(is_waiting) {
+            order.append(&mut waiting);
+        }
+        order.push(node);
+    }
+    order.append(&mut waiting);
+    order
 }
 
 fn source(op: &Source) -> Result<Tensor> {

@@ -1,5 +1,6 @@
 use tensure_ir::op::{Compare, Monoid, Region, Scan};
 use tensure_ir::{Code, DType, Dim, Location, Op, Type};
+use tensure_runtime::Tensor;
 
 use crate::{apply, ints, program, try_apply};
 
@@ -13,8 +14,8 @@ fn a_scan_stacks_outputs_in_the_order_of_its_inputs() {
         let scaled = b.mul(args[0], args[1])?;
         Ok(vec![b.add(scaled, args[2])?, args[1]])
     });
-    let scan = |reverse, xs: &_| {
-        let length = tensure_runtime::Tensor::len(xs).into();
+    let scan = |reverse, xs: &Tensor| {
+        let length = xs.len().into();
         let scan = Scan { body: body.clone(), length, captures: 1, carries: 1, reverse };
         try_apply(Op::Region(Region::Scan(scan)), &[&ints(&[], [10]), &ints(&[], [9]), xs]).unwrap()
     };
@@ -62,22 +63,22 @@ fn a_bound_size_is_at_least_one() {
 }
 
 #[test]
-fn a_loop_updates_a_carry_that_it_owns_in_place() {
+fn a_loop_updates_its_carry_in_place_even_if_it_reads_the_old_one_later() {
     // Copying the carry at each step would move 320 GB.
     let (size, steps) = (4_000_000_usize, 10_000_usize);
-    let body =
-        program([Type::concrete(DType::I64, &[size]), Type::scalar(DType::I64)], |b, args| {
-            Ok(vec![
-                b.apply(Op::Scatter { batch: 0, combine: None }, &[args[0], args[1], args[1]])?,
-            ])
-        });
-    let whole = program([Type::concrete(DType::I64, &[size])], |b, args| {
+    let carry = Type::concrete(DType::I64, &[size]);
+    let body = program([carry.clone(), Type::scalar(DType::I64)], |b, args| {
+        let new = b.apply(Op::Scatter { batch: 0, combine: None }, &[args[0], args[1], args[1]])?;
+        Ok(vec![new, b.apply(Op::Gather { batch: 0 }, args)?])
+    });
+    let whole = program([carry], |b, args| {
         let scan = Scan { body, length: steps.into(), captures: 0, carries: 1, reverse: false };
         let positions = b.iota(&[steps.into()], 0)?;
         b.apply_all(Op::Region(Region::Scan(scan)), &[args[0], positions])
     });
-    let zeros = [tensure_runtime::Tensor::zeros(DType::I64, &[size]).unwrap()];
-    let filled = tensure_interp::run(&whole, &zeros).unwrap().remove(0);
-    assert_eq!(filled.as_slice::<i64>()[steps - 2..=steps], [9998, 9999, 0]);
+    let zeros = [Tensor::zeros(DType::I64, &[size]).unwrap()];
+    let results = tensure_interp::run(&whole, &zeros).unwrap();
+    assert_eq!(results[0].as_slice::<i64>()[steps - 2..=steps], [9998, 9999, 0]);
+    assert_eq!(results[1], Tensor::zeros(DType::I64, &[steps]).unwrap());
     assert_eq!(zeros[0].as_slice::<i64>()[1], 0);
 }
