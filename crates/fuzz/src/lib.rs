@@ -6,7 +6,7 @@ mod generate;
 mod shrink;
 
 pub use envelope::{Envelope, Math, envelopes};
-pub use generate::{Flavour, generate, random_tensor};
+pub use generate::{Flavour, Focus, generate, random_tensor};
 pub use shrink::shrink;
 use tensure_ir::{Builder, Op, Program, Result};
 use tensure_runtime::Tensor;

@@ -20,8 +20,19 @@ use crate::Case;
 pub struct Flavour {
     /// No value has many more elements than this.
     pub volume: usize,
+    pub focus: Focus,
+}
+
+/// Which ops a program is mostly made of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Focus {
+    Everything,
     /// Only `f64` data, and only ops that are differentiable almost everywhere, within their domains.
-    pub smooth: bool,
+    Smooth,
+    /// Float matrix products that fill register tiles, and what fuses with them.
+    Products,
+    /// Regions, and the gathers and scatters that work on their carries.
+    Loops,
 }
 
 const SIZES: &[usize] = &[
@@ -40,8 +51,13 @@ pub fn generate(seed: u64, flavour: Flavour) -> Case {
     sizes.extend(
         [(4, 1), (12, 0)].iter().filter(|odds| rng.usize(..odds.0) == 0).map(|odds| odds.1),
     );
+    if flavour.focus == Focus::Products {
+        sizes = [20, 70, flavour.volume.isqrt()].map(|most| rng.usize(5..=most)).into();
+        sizes.push(flavour.volume / rng.usize(5..40));
+    }
     let dtypes = match rng.usize(..8) {
-        _ if flavour.smooth => vec![DType::F64],
+        _ if flavour.focus == Focus::Smooth => vec![DType::F64],
+        draw if flavour.focus == Focus::Products => vec![[DType::F32, DType::F64][draw % 2]],
         0 | 1 => vec![DType::F32],
         2 => vec![DType::F64],
         3 => vec![[DType::I32, DType::I64][rng.usize(..2)]],
@@ -49,13 +65,16 @@ pub fn generate(seed: u64, flavour: Flavour) -> Case {
         _ => (0..rng.usize(1..4)).map(|_| DType::ALL[rng.usize(..DType::ALL.len())]).collect(),
     };
     let data = match rng.usize(..8) {
-        _ if flavour.smooth => Data::Real,
+        _ if flavour.focus == Focus::Smooth => Data::Real,
         0..5 => Data::Dyadic,
         5 | 6 => Data::Real,
         _ => Data::Extreme,
     };
     // Muting some families lets the others form long chains.
-    let weights = STEPS.map(|(weight, _)| weight * [0, 1, 1, 3][rng.usize(..4)]);
+    let weights = STEPS.map(|(weight, focus, _)| {
+        let factor = [0, 1, 1, 3][rng.usize(..4)];
+        weight * if focus == Some(flavour.focus) { 6 } else { factor }
+    });
     let style = Style { flavour, sizes, dtypes, data, weights };
     let mut generator = Generator::new(&style, rng, 0);
     let steps = generator.rng.usize(1..16);
@@ -127,26 +146,27 @@ struct Generator<'a> {
 /// Applies some op to the value. The step adds any results besides the one it gives to the pool.
 type Step = fn(&mut Generator, Value) -> Result<Value>;
 
-const STEPS: [(usize, Step); 19] = [
-    (6, elementwise::unary),
-    (14, elementwise::binary),
-    (4, elementwise::select),
-    (3, elementwise::convert),
-    (12, arrays::view),
-    (3, arrays::concat),
-    (2, arrays::windows),
-    (8, arrays::reduce),
-    (3, arrays::normalize),
-    (2, arrays::cumulative),
-    (5, arrays::contract),
-    (3, arrays::gather),
-    (3, arrays::scatter),
-    (2, arrays::routine),
-    (3, regions::scan),
-    (2, regions::repeat),
-    (2, regions::switch),
-    (1, regions::call),
-    (1, regions::check),
+/// Each step with its usual weight, and the focus that favours it.
+const STEPS: [(usize, Option<Focus>, Step); 19] = [
+    (6, None, elementwise::unary),
+    (14, None, elementwise::binary),
+    (4, None, elementwise::select),
+    (3, None, elementwise::convert),
+    (12, None, arrays::view),
+    (3, None, arrays::concat),
+    (2, None, arrays::windows),
+    (8, None, arrays::reduce),
+    (3, None, arrays::normalize),
+    (2, None, arrays::cumulative),
+    (5, Some(Focus::Products), arrays::contract),
+    (3, Some(Focus::Loops), arrays::gather),
+    (3, Some(Focus::Loops), arrays::scatter),
+    (2, None, arrays::routine),
+    (3, Some(Focus::Loops), regions::scan),
+    (2, Some(Focus::Loops), regions::repeat),
+    (2, Some(Focus::Loops), regions::switch),
+    (1, None, regions::call),
+    (1, None, regions::check),
 ];
 
 fn dims(sizes: &[usize]) -> Shape {
@@ -178,7 +198,7 @@ impl<'a> Generator<'a> {
                 .iter()
                 .position(|&weight| ticket.checked_sub(weight).map(|rest| ticket = rest).is_none());
             let x = self.recent();
-            let value = STEPS[drawn.unwrap_or(1)].1(self, x)?;
+            let value = STEPS[drawn.unwrap_or(1)].2(self, x)?;
             self.keep(value);
         }
         Ok(())
@@ -192,7 +212,7 @@ impl<'a> Generator<'a> {
     }
 
     fn smooth(&self) -> bool {
-        self.style.flavour.smooth
+        self.style.flavour.focus == Focus::Smooth
     }
 
     fn one_in(&mut self, odds: usize) -> bool {

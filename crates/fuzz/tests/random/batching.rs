@@ -1,7 +1,7 @@
 //! A batched program against its own lanes, run one at a time.
 
 use fastrand::Rng;
-use tensure_fuzz::{Case, Flavour, Math, envelopes, interpret, random_tensor};
+use tensure_fuzz::{Case, Flavour, Focus, Math, envelopes, interpret, random_tensor};
 use tensure_ir::op::Layout;
 use tensure_ir::{Dim, Op, Result};
 use tensure_runtime::Tensor;
@@ -12,7 +12,7 @@ const LANES: usize = 3;
 
 #[test]
 fn each_lane_of_a_batch_matches_the_program() {
-    sweep(300, Flavour { volume: 40, smooth: false }, |case| case, lanes_agree);
+    sweep(300, Flavour { volume: 40, focus: Focus::Everything }, |case| case, lanes_agree);
 }
 
 /// The case over lanes of random data, along random axes; the results have their lanes first.

@@ -1,14 +1,14 @@
 //! Forward mode against finite differences, and reverse mode against forward mode.
 
 use fastrand::Rng;
-use tensure_fuzz::{Case, Flavour, random_tensor};
+use tensure_fuzz::{Case, Flavour, Focus, random_tensor};
 use tensure_ir::{Builder, DType, Op, Program, Result, Type};
 use tensure_runtime::Tensor;
 use tensure_transform::{jvp, pullback};
 
 use crate::{Verdict, sweep};
 
-const SMOOTH: Flavour = Flavour { volume: 40, smooth: true };
+const SMOOTH: Flavour = Flavour { volume: 40, focus: Focus::Smooth };
 
 #[test]
 fn derivatives_match_finite_differences() {

@@ -2,7 +2,7 @@
 //! without fused multiply-adds, and with the same bits on one thread and on two.
 
 use tensure_codegen::{Executable, Isa, Options};
-use tensure_fuzz::{Case, Flavour, Math, envelopes};
+use tensure_fuzz::{Case, Flavour, Focus, Math, envelopes};
 use tensure_ir::Result;
 use tensure_runtime::{Tensor, set_threads};
 
@@ -12,7 +12,7 @@ use crate::isolation::{Edge, Guarded};
 use crate::{Verdict, sweep, within};
 
 fn any(volume: usize) -> Flavour {
-    Flavour { volume, smooth: false }
+    Flavour { volume, focus: Focus::Everything }
 }
 
 #[test]
@@ -31,8 +31,18 @@ fn programs_of_many_tiles_match_the_interpreter() {
 }
 
 #[test]
+fn matrix_products_match_the_interpreter() {
+    sweep(10, Flavour { volume: 6000, focus: Focus::Products }, |case| case, native_agrees);
+}
+
+#[test]
+fn loops_and_branches_match_the_interpreter() {
+    sweep(30, Flavour { volume: 200, focus: Focus::Loops }, |case| case, native_agrees);
+}
+
+#[test]
 fn gradient_programs_match_the_interpreter() {
-    sweep(30, Flavour { volume: 400, smooth: true }, gradient, native_agrees);
+    sweep(30, Flavour { volume: 400, focus: Focus::Smooth }, gradient, native_agrees);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! The judge itself: it must catch a planted fault, and shrink it to the op that has it.
 
-use tensure_fuzz::{Case, Flavour, Math, envelopes, generate, shrink};
+use tensure_fuzz::{Case, Flavour, Focus, Math, envelopes, generate, shrink};
 use tensure_ir::op::{Binary, Elementwise, Layout, Monoid};
 use tensure_ir::{Builder, Op};
 
@@ -40,7 +40,8 @@ fn a_planted_fault_is_found_and_shrinks_to_one_op() {
         },
     ];
     for fault in faults {
-        let mut cases = (0..500).map(|seed| generate(seed, Flavour { volume: 40, smooth: false }));
+        let mut cases =
+            (0..500).map(|seed| generate(seed, Flavour { volume: 40, focus: Focus::Everything }));
         let caught = cases.find(|case| is_caught(case, fault)).expect("some program has the op");
         let small = shrink(caught, |case| is_caught(case, fault));
         assert_eq!(small.program.nodes().iter().filter(|node| !node.args.is_empty()).count(), 1);
