@@ -31,7 +31,7 @@ class Timing:
 
 def map_leaves(f: Function, tree: Any) -> Any:
     if isinstance(tree, list | tuple):
-        return [map_leaves(f, item) for item in tree]
+        return type(tree)(map_leaves(f, item) for item in tree)
     return f(tree)
 
 

@@ -6,7 +6,7 @@
 //! before the broadcasts that would repeat it.
 
 use tensure_ir::op::{Binary, Contract, Elementwise, Layout, Monoid, Source, Window};
-use tensure_ir::{Builder, DType, Dim, Node, Op, Program, Result, Shape, Value};
+use tensure_ir::{Builder, DType, Dim, Node, Op, Program, Result, Scalar, Shape, Value};
 
 /// Below this size along any of its three axes, a product is cheaper as a fused reduction.
 const LEAST_MATRIX_SIDE: usize = 5;
@@ -107,6 +107,12 @@ fn elementwise(b: &mut Builder, op: Elementwise, args: &[Value]) -> Result<Value
     match op {
         Elementwise::Binary(Binary::Mul | Binary::Div) if is_one(1) => return Ok(args[0]),
         Elementwise::Binary(Binary::Mul) if is_one(0) => return Ok(args[1]),
+        Elementwise::Binary(Binary::Div) => {
+            if let Some(reciprocal) = known[1].and_then(exact_reciprocal) {
+                let factor = b.fill(reciprocal, &shape)?;
+                return elementwise(b, Elementwise::Binary(Binary::Mul), &[args[0], factor]);
+            }
+        }
         Elementwise::Select if known[0].is_some() => return Ok(args[if is_one(0) { 1 } else { 2 }]),
         _ => {}
     }
@@ -124,6 +130,15 @@ fn elementwise(b: &mut Builder, op: Elementwise, args: &[Value]) -> Result<Value
     let args = sources.into_iter().map(shrink).collect::<Result<Vec<_>>>()?;
     let result = b.apply(Op::Elementwise(op), &args)?;
     b.broadcast(result, &shape, &varying)
+}
+
+/// The reciprocal of a power of two, where multiplying by it gives the very bits that dividing does.
+fn exact_reciprocal(divisor: Scalar) -> Option<Scalar> {
+    let (value, dtype) = (divisor.to_f64(), divisor.dtype());
+    let reciprocal = Scalar::from_f64(dtype, 1.0 / value);
+    let is_power_of_two = value.is_normal() && value.to_bits().trailing_zeros() >= 52;
+    (dtype.is_float() && is_power_of_two && reciprocal.to_f64() * value == 1.0)
+        .then_some(reciprocal)
 }
 
 fn view(b: &mut Builder, layout: &Layout, x: Value, shape: &[Dim]) -> Result<Value> {

@@ -3,6 +3,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::size::{Candidate, Tiling};
 use crate::buffer::{BufferId, Buffers};
 use crate::kernel::Target;
 use crate::matrix;
@@ -35,7 +36,8 @@ pub struct Group {
     pub nests: Vec<Nest>,
     pub cuts: Vec<Cut>,
     /// Roughly the instructions that it takes.
-    pub work: i64,
+    work: i64,
+    target: Target,
 }
 
 fn most_tiles(cuts: &[Cut]) -> i64 {
@@ -50,7 +52,7 @@ impl Group {
         let cuts = (0..nest.extents.len())
             .filter_map(|axis| Cut::new(&nest, axis, buffers, target))
             .collect();
-        Self { nests: vec![nest], cuts, work }
+        Self { nests: vec![nest], cuts, work, target }
     }
 
     /// The cuts that the two would have together, if joining them pays.
@@ -61,7 +63,8 @@ impl Group {
         its: &Effects,
         buffers: &Buffers,
     ) -> Option<Vec<Cut>> {
-        if self.work.max(next.work) < TASK || self.nests.len() + next.nests.len() > MOST_NESTS {
+        // Small work may follow large work, as between two passes over a row. It never leads.
+        if self.work < TASK || self.nests.len() + next.nests.len() > MOST_NESTS {
             return None;
         }
         let shared = its.touched().filter(|&buffer| own.touches(buffer));
@@ -84,13 +87,30 @@ impl Group {
             }
         }
         let needed = [self, next].map(|group| most_tiles(&group.cuts).min(group.work / TASK));
-        (!cuts.is_empty() && most_tiles(&cuts) >= needed[0].max(needed[1]).min(ENOUGH_TILES))
-            .then_some(cuts)
+        if cuts.is_empty() || most_tiles(&cuts) < needed[0].max(needed[1]).min(ENOUGH_TILES) {
+            return None;
+        }
+        // A group that gives up one of its cuts may have to read its operands far more often.
+        if self.cuts.len().max(next.cuts.len()) > cuts.len() {
+            let nests = self.nests.iter().chain(&next.nests).collect();
+            let together =
+                Candidate { nests, cuts: &cuts, work: self.work.saturating_add(next.work) };
+            let apart = self.tiling(buffers).traffic.saturating_add(next.tiling(buffers).traffic);
+            if together.tiling(buffers, self.target).traffic > apart.saturating_add(apart / 8) {
+                return None;
+            }
+        }
+        Some(cuts)
+    }
+
+    pub fn tiling(&self, buffers: &Buffers) -> Tiling {
+        Candidate { nests: self.nests.iter().collect(), cuts: &self.cuts, work: self.work }
+            .tiling(buffers, self.target)
     }
 
     pub fn join(mut self, next: Group, cuts: Vec<Cut>) -> Group {
         self.nests.extend(next.nests);
-        Group { nests: self.nests, cuts, work: self.work.saturating_add(next.work) }
+        Group { cuts, work: self.work.saturating_add(next.work), ..self }
     }
 }
 

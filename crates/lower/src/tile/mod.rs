@@ -88,7 +88,7 @@ impl Tiler<'_> {
     }
 
     fn group(&mut self, group: Group, steps: &mut Vec<Step>) {
-        let sizes = size::choose(&group, self.buffers);
+        let sizes = group.tiling(self.buffers).sizes;
         let mut nests = group.nests;
         let cuts: Vec<_> =
             group.cuts.into_iter().zip(sizes).filter(|(cut, size)| *size < cut.extent).collect();
@@ -99,9 +99,9 @@ impl Tiler<'_> {
         for member in 0..nests.len() {
             let Some(product) = nests[member].product() else { continue };
             let right = matrix::operands(&nests[member])[1].buffer;
-            let is_short = cuts
-                .iter()
-                .any(|(cut, size)| cut.axes[member] == product.m && *size < LEAST_PACKING_ROWS);
+            let is_short = cuts.iter().any(|(cut, size)| {
+                cut.axes[member] == product.m && *size < LEAST_PACKING_ROWS.min(cut.extent / 3)
+            });
             let is_ready =
                 nests.iter().flat_map(|nest| &nest.outputs).all(|output| output.to.buffer != right);
             if is_short

@@ -4,10 +4,11 @@
 
 use rustc_hash::FxHashMap;
 
-use super::group::{Group, TASK};
+use super::group::{Cut, TASK};
 use crate::buffer::Buffers;
+use crate::kernel::Target;
 use crate::matrix;
-use crate::nest::Access;
+use crate::nest::{Access, Nest, Output};
 
 /// What a tile may keep in cache between its nests.
 const RESIDENT_BYTES: i64 = 96 << 10;
@@ -16,60 +17,71 @@ const RESIDENT_PRODUCT_BYTES: i64 = 512 << 10;
 /// What starting a new run of consecutive elements costs, in bytes' worth of streaming.
 const RUN_BYTES: i64 = 256;
 
-/// The tile's size along each of the group's cuts.
-pub fn choose(group: &Group, buffers: &Buffers) -> Vec<i64> {
-    let has_product = group.nests.iter().any(|nest| nest.is_product);
-    let budget = if has_product { RESIDENT_PRODUCT_BYTES } else { RESIDENT_BYTES };
-    // Past 16 tiles, more come only with much more work: they cost traffic, and few cores gain.
-    let long_task = if has_product { 512 * TASK } else { 32 * TASK };
-    let wanted = (group.work / TASK).min(16.max(group.work / long_task)).min(1 << 20);
-    let accesses: Vec<_> = group.nests.iter().map(|nest| nest.accesses()).collect();
-    let footprint = |sizes: &[i64]| Footprint::of(group, &accesses, sizes, buffers);
-
-    let mut sizes: Vec<_> = group.cuts.iter().map(|cut| cut.extent).collect();
-    loop {
-        let halved = (0..sizes.len()).filter_map(|position| {
-            let (cut, mut smaller) = (&group.cuts[position], sizes.clone());
-            let half = (sizes[position] + 1) / 2;
-            let granule = cut.granule.max(if half >= 64 { 16 } else { 1 });
-            smaller[position] = (half + granule - 1) / granule * granule;
-            (half >= cut.least && smaller[position] < sizes[position])
-                .then(|| (footprint(&smaller), smaller))
-        });
-        let best = halved
-            .min_by_key(|(after, smaller)| after.traffic.saturating_mul(tiles(group, smaller)));
-        let Some((after, smaller)) = best else { return sizes };
-        let before = footprint(&sizes);
-        let relieves_cache = before.resident > budget && after.resident <= before.resident / 5 * 4;
-        if 2 * tiles(group, &sizes) > wanted && !relieves_cache {
-            return sizes;
-        }
-        sizes = smaller;
-    }
-}
-
-fn tiles(group: &Group, sizes: &[i64]) -> i64 {
-    group.cuts.iter().zip(sizes).map(|(cut, size)| (cut.extent + size - 1) / size).product()
-}
-
-/// The bytes that one tile touches.
-struct Footprint {
-    /// With a charge for each break in what is read.
-    traffic: i64,
-    /// Those that must be in cache together.
+/// A way to cut a group.
+pub struct Tiling {
+    /// The tile's size along each cut.
+    pub sizes: Vec<i64>,
+    pub tiles: i64,
+    /// The bytes that all the tiles move, with a charge for each break in what they read.
+    pub traffic: i64,
+    /// The bytes that one tile needs in cache together.
     resident: i64,
 }
 
-impl Footprint {
-    fn of(group: &Group, accesses: &[Vec<Access>], sizes: &[i64], buffers: &Buffers) -> Self {
+/// The nests and cuts of a group, or of one that is being considered.
+pub struct Candidate<'a> {
+    pub nests: Vec<&'a Nest>,
+    pub cuts: &'a [Cut],
+    pub work: i64,
+}
+
+impl Candidate<'_> {
+    pub fn tiling(&self, buffers: &Buffers, target: Target) -> Tiling {
+        let has_product = self.nests.iter().any(|nest| nest.is_product);
+        let budget = if has_product { RESIDENT_PRODUCT_BYTES } else { RESIDENT_BYTES };
+        // A product pays for each further tile with traffic, so it gets fewer.
+        let most = if has_product { 8 } else { 16.max(self.work / (32 * TASK)) };
+        let wanted = (self.work / TASK).min(most).min(1 << 20);
+        let hidden_traffic = self.work.saturating_mul(target.vector_bytes as i64) / 96;
+        let accesses: Vec<_> = self.nests.iter().map(|nest| nest.accesses()).collect();
+        let measure = |sizes| self.measure(&accesses, sizes, buffers);
+
+        let mut tiling = measure(self.cuts.iter().map(|cut| cut.extent).collect());
+        loop {
+            let halved = self.cuts.iter().enumerate().filter_map(|(position, cut)| {
+                let (half, mut sizes) = ((tiling.sizes[position] + 1) / 2, tiling.sizes.clone());
+                let granule = cut.granule.max(if half >= 64 { 16 } else { 1 });
+                sizes[position] = (half + granule - 1) / granule * granule;
+                (half >= cut.least && sizes[position] < tiling.sizes[position])
+                    .then(|| measure(sizes))
+            });
+            let Some(next) = halved.min_by_key(|next| next.traffic) else { return tiling };
+            let relieves_cache =
+                tiling.resident > budget && next.resident <= tiling.resident / 5 * 4;
+            let is_affordable = next.traffic
+                <= hidden_traffic.max(tiling.traffic.saturating_add(tiling.traffic / 4));
+            let is_too_few = 2 * tiling.tiles <= wanted;
+            if !(is_too_few || relieves_cache && is_affordable) {
+                return tiling;
+            }
+            tiling = next;
+        }
+    }
+
+    fn measure(&self, accesses: &[Vec<Access>], sizes: Vec<i64>, buffers: &Buffers) -> Tiling {
         let mut each = FxHashMap::<_, (i64, i64)>::default();
-        for (member, nest) in group.nests.iter().enumerate() {
+        for (member, nest) in self.nests.iter().enumerate() {
             let mut extents = nest.extents.clone();
-            group.cuts.iter().zip(sizes).for_each(|(cut, &size)| extents[cut.axes[member]] = size);
+            self.cuts.iter().zip(&sizes).for_each(|(cut, &size)| extents[cut.axes[member]] = size);
+            let is_partial = |output: &&Output| {
+                (0..extents.len())
+                    .any(|axis| extents[axis] < nest.extents[axis] && output.folds(axis))
+            };
+            let partials: Vec<_> =
+                nest.outputs.iter().filter(is_partial).map(|output| output.to.buffer).collect();
             for access in &accesses[member] {
-                let (runs, run) = runs(access, &extents);
-                let bytes = runs.saturating_mul(run).min(buffers[access.buffer].len)
-                    * buffers[access.buffer].dtype.bytes() as i64;
+                let ((runs, run), buffer) = (runs(access, &extents), &buffers[access.buffer]);
+                let bytes = runs.saturating_mul(run).min(buffer.len) * buffer.dtype.bytes() as i64;
                 let resident = match nest.product() {
                     Some(_) if access == matrix::operands(nest)[1] => 0,
                     Some(product) if access.at.depends_on(product.k) => {
@@ -77,14 +89,23 @@ impl Footprint {
                     }
                     _ => bytes,
                 };
+                // A partial result is also read back, and totalled after a barrier.
+                let passes = if partials.contains(&access.buffer) { 3 } else { 1 };
                 let known = each.entry(access.buffer).or_default();
-                *known = (known.0.max(bytes + runs.min(bytes) * RUN_BYTES), known.1.max(resident));
+                *known = (
+                    known.0.max(passes * (bytes + runs.min(bytes) * RUN_BYTES)),
+                    known.1.max(resident),
+                );
             }
         }
-        Self {
-            traffic: each.values().map(|bytes| bytes.0).sum(),
-            resident: each.values().map(|bytes| bytes.1).sum(),
-        }
+        let tiles: i64 = self
+            .cuts
+            .iter()
+            .zip(&sizes)
+            .map(|(cut, size)| (cut.extent + size - 1) / size)
+            .product();
+        let traffic = tiles.saturating_mul(each.values().map(|bytes| bytes.0).sum());
+        Tiling { sizes, tiles, traffic, resident: each.values().map(|bytes| bytes.1).sum() }
     }
 }
 
