@@ -8,7 +8,7 @@ use crate::kernel::Target;
 use crate::nest::{Access, Nest, Product, Term, TermId};
 
 /// How many steps along `k` one pass over a tile takes. A panel of this depth stays in cache.
-pub const DEPTH: i64 = 256;
+pub const DEPTH: i64 = 400;
 
 /// The columns of the right operand that one register tile covers.
 pub fn panel_width(target: Target, dtype: DType) -> i64 {

@@ -335,14 +335,19 @@ impl Nest {
     /// Splits axes from `first` on wherever that turns a division into plain strides.
     pub fn without_divisions(mut self, first: usize) -> Nest {
         while let Some((axis, inner)) = self.useful_split(first) {
-            let mut axes: Vec<_> =
-                (0..self.extents.len()).map(|a| Index::axis(a + usize::from(a > axis))).collect();
-            axes[axis] = Index::axis(axis) * inner + Index::axis(axis + 1);
-            let mut extents = self.extents.clone();
-            extents.splice(axis..=axis, [self.extents[axis] / inner, inner]);
-            self = self.reindex(&axes, extents);
+            self = self.split(axis, inner);
         }
         self
+    }
+
+    /// Makes `axis` two, of which the second has the extent `inner`, a divisor of its own.
+    pub fn split(&self, axis: usize, inner: i64) -> Nest {
+        let mut axes: Vec<_> =
+            (0..self.extents.len()).map(|a| Index::axis(a + usize::from(a > axis))).collect();
+        axes[axis] = Index::axis(axis) * inner + Index::axis(axis + 1);
+        let mut extents = self.extents.clone();
+        extents.splice(axis..=axis, [self.extents[axis] / inner, inner]);
+        self.reindex(&axes, extents)
     }
 
     fn useful_split(&self, first: usize) -> Option<(usize, i64)> {

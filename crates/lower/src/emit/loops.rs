@@ -73,6 +73,7 @@ impl Emitter<'_> {
             let nest = nest.clone().without_divisions(first).coalesced(first);
             let vector = schedule::vector_axis(&nest, first, self.buffers, self.target);
             let (nest, afterwards) = self.stage(nest, origin, vector);
+            let (nest, vector) = schedule::jammed(nest, first, vector);
             self.walk(&nest, origin, vector);
             afterwards.iter().for_each(|nest| self.nest(nest, origin));
         }

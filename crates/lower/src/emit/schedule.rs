@@ -110,6 +110,29 @@ pub fn is_worth_staging(nest: &Nest, first: usize, access: &Access, buffers: &Bu
         && product(true) <= MOST_STAGED_BYTES / buffers[access.buffer].dtype.bytes() as i64
 }
 
+/// A light fold down long rows would spend its time loading and storing the row of sums. This
+/// splits a short axis off the folded one, so that several rows are added for each store.
+pub fn jammed(
+    nest: Nest,
+    first: usize,
+    vector: Option<(usize, usize)>,
+) -> (Nest, Option<(usize, usize)>) {
+    let Some((along, lanes)) = vector else { return (nest, vector) };
+    let is_folded = |axis| nest.outputs.iter().all(|output| output.folds(axis));
+    let is_long_row = nest.extents[along] > 8 * lanes as i64
+        && nest.outputs.iter().all(|output| !output.folds(along));
+    let candidates = (first..nest.extents.len())
+        .rev()
+        .filter(|&axis| is_folded(axis) && nest.extents[axis] > SHORT);
+    let mut splits = candidates.flat_map(|axis| (2..=SHORT).rev().map(move |rows| (axis, rows)));
+    match splits.find(|&(axis, rows)| nest.extents[axis] % rows == 0) {
+        Some((axis, rows)) if is_long_row && nest.cost() <= 8 => {
+            (nest.split(axis, rows), Some((along + usize::from(along > axis), lanes)))
+        }
+        _ => (nest, vector),
+    }
+}
+
 /// The loops over the axes from `first` on, outermost first. If the vector axis is folded, so is
 /// every axis inside it.
 pub fn loops(

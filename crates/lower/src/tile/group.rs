@@ -129,7 +129,7 @@ impl Cut {
                 cut.granule = matrix::panel_width(target, dtype);
                 cut.least = cut.granule;
             }
-            Some(product) if axis == product.k => cut.least = matrix::DEPTH,
+            Some(product) if axis == product.k => cut.least = 2 * matrix::DEPTH,
             _ => {}
         }
         let mut partial = 0;
