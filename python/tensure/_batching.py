@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from tensure import _native
 from tensure._calls import Chosen, Function, Leaves, integers, read_only, spread, wraps
 from tensure._native import flatten
@@ -33,7 +31,7 @@ def vmap(f: Function, in_axes: Any = 0, out_axes: Any = 0) -> Function:
         positions = [
             position
             for position, (leaf, axis) in enumerate(zip(leaves, axes, strict=True))
-            if axis is not None or (isinstance(leaf, np.ndarray) and leaf.ndim > 0)
+            if axis is not None or (hasattr(leaf, "__dlpack__") and getattr(leaf, "ndim", 1) > 0)
         ]
         traced, structures = Chosen(leaves, positions, "in_axes"), []
 

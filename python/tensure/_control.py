@@ -42,11 +42,17 @@ class _Carry:
 
 
 def scan(
-    f: Function, init: Any, xs: Any = None, length: Any = None, reverse: bool = False
+    f: Function,
+    init: Any,
+    xs: Any = None,
+    length: Any = None,
+    reverse: bool = False,
+    unroll: int = 1,
 ) -> tuple[Any, Any]:
     """Runs `carry, y = f(carry, x)` for each `x` along the first axis of `xs`.
 
     Gives the last carry and the stacked `y`s. Without `xs`, `length` is the number of steps.
+    `unroll` is JAX's hint for speed, and changes nothing.
     """
     state, (inputs, structure), outputs = _Carry(init, "scan"), flatten(xs), []
 
@@ -72,8 +78,13 @@ def while_loop(cond_fun: Function, body_fun: Function, init_val: Any) -> Any:
     return state.final(last)
 
 
-def fori_loop(lower: Any, upper: Any, body_fun: Function, init_val: Any) -> Any:
-    """Replaces the carry by `body_fun(i, carry)` for each `i` in `range(lower, upper)`."""
+def fori_loop(
+    lower: Any, upper: Any, body_fun: Function, init_val: Any, *, unroll: int | None = None
+) -> Any:
+    """Replaces the carry by `body_fun(i, carry)` for each `i` in `range(lower, upper)`.
+
+    `unroll` is as for `scan`.
+    """
     state = _Carry(init_val, "fori_loop")
 
     def step(counter: Leaves, carries: Leaves) -> Leaves:

@@ -72,6 +72,8 @@ def call_function(function: Any, args: tuple[Any, ...], keywords: dict[str, Any]
     keywords = dict(keywords)
     out = keywords.pop("out")
     result = _call(namesake, name, args, keywords)
+    if out is not None and describe(result).shape != _updates.traced(out).shape:
+        raise fail("SHAPE_MISMATCH", f"{name} gives {describe(result)}, but out is {out._node}")
     return result if out is None else _updates.store(out, result)
 
 

@@ -4,7 +4,7 @@ import inspect
 import sys
 import types
 from collections.abc import Callable, Iterable
-from typing import Any, Self, overload
+from typing import Any, Protocol, Self, overload
 
 from tensure import _native
 from tensure._calls import Flat, Function, Leaves, integers, read_only, with_keywords, wraps
@@ -104,45 +104,58 @@ class Jitted(_native.Dispatcher):
         return f"jit({getattr(self, '__qualname__', self._function)})"
 
 
-@overload
-def jit(
-    f: Function,
-    static_argnums: int | Iterable[int] = (),
-    static_argnames: str | Iterable[str] = (),
-    **options: str,
-) -> Jitted: ...
-@overload
-def jit(
-    f: None = None,
-    static_argnums: int | Iterable[int] = (),
-    static_argnames: str | Iterable[str] = (),
-    **options: str,
-) -> Callable[[Function], Jitted]: ...
-def jit(
-    f: Function | None = None,
-    static_argnums: int | Iterable[int] = (),
-    static_argnames: str | Iterable[str] = (),
-    **options: str,
-) -> Any:
+class _Compiler(Protocol):
+    """Compiles a function, or without one gives a decorator that will."""
+
+    @overload
+    def __call__(
+        self,
+        f: Function,
+        static_argnums: int | Iterable[int] = (),
+        static_argnames: str | Iterable[str] = (),
+        **options: str,
+    ) -> Jitted: ...
+    @overload
+    def __call__(
+        self,
+        f: None = None,
+        static_argnums: int | Iterable[int] = (),
+        static_argnames: str | Iterable[str] = (),
+        **options: str,
+    ) -> Callable[[Function], Jitted]: ...
+
+
+def _compiler(name: str, documentation: str) -> _Compiler:
+    def compiler(
+        f: Function | None = None,
+        static_argnums: int | Iterable[int] = (),
+        static_argnames: str | Iterable[str] = (),
+        **options: str,
+    ) -> Any:
+        def decorate(f: Function) -> Jitted:
+            return Jitted(f, static_argnums, static_argnames, options, fuse=name == "fuse")
+
+        return decorate if f is None else decorate(f)
+
+    compiler.__name__ = compiler.__qualname__ = name
+    compiler.__doc__ = documentation
+    return compiler
+
+
+jit = _compiler(
+    "jit",
     """Compiles `f` to machine code, once for each signature of its arguments.
 
     A signature is the structure of the arguments, the dtype and shape of each array, and the value
     of each static argument. Arrays that `f` closes over are copied when it is traced. The options
     are `math` ("exact", "reorder" or "real") and `backend` ("native" or "reference").
-    """
-    if f is None:
-        return lambda f: Jitted(f, static_argnums, static_argnames, options)
-    return Jitted(f, static_argnums, static_argnames, options)
+    """,
+)
 
-
-def fuse(
-    f: Function,
-    static_argnums: int | Iterable[int] = (),
-    static_argnames: str | Iterable[str] = (),
-    **options: str,
-) -> Jitted:
+fuse = _compiler(
+    "fuse",
     """`jit`, with a promise: staged reductions and one loop, and no tensor temporary.
 
     A function that cannot keep it raises `NOT_FUSIBLE`.
-    """
-    return Jitted(f, static_argnums, static_argnames, options, fuse=True)
+    """,
+)

@@ -34,9 +34,6 @@ class Var(Tracer):
             "compute with tensure.numpy, assign into tnp.zeros_like(var), or read var.value",
         )
 
-    def __format__(self, specification: str) -> str:
-        return format(self.value, specification) if specification else repr(self)
-
     def __repr__(self) -> str:
         return f"Var({np.array2string(self.value, prefix='Var(')}, {self._node})"
 

@@ -173,7 +173,10 @@ class Tracer(Contents, Operators):
     __irshift__ = _in_place("right_shift")
 
     def _elements(self, use: str, help: str, *, is_explicit: bool = False) -> Any:
-        """The NumPy array of the elements, for Python to `use`."""
+        """The NumPy array of the elements, for Python to `use`.
+
+        A use `is_explicit` if nobody could expect a derivative to pass through it.
+        """
         lift(self)  # That it has leaked is the more useful thing to say.
         message = f"cannot {use} a traced {self._node}: it has no value while tracing"
         raise fail("NOT_SPECIALIZABLE", message, help)
@@ -193,6 +196,12 @@ class Tracer(Contents, Operators):
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         return np.asarray(self._elements("make a NumPy array of", _CONVERT), dtype)
+
+    def __format__(self, specification: str) -> str:
+        if not specification:
+            return repr(self)
+        help = "return it and print the result, or run eagerly on a ts.Tape"
+        return format(self._elements("format", help, is_explicit=True), specification)
 
     def item(self, *index: int) -> Any:
         return self._elements("read", _BRANCH, is_explicit=True).item(*index)
