@@ -151,16 +151,20 @@ impl History<'_> {
     fn unite(&mut self, copy: usize, old: BufferId, new: BufferId) {
         let mut events = self.events.remove(&old).unwrap_or_default();
         let mut total = self.uses.remove(&old).unwrap_or(0);
+        let mut earlier = self.events.remove(&new).unwrap_or_default();
         if old != new {
             let mut positions: Vec<_> = events.iter().map(|event| event.0).collect();
             positions.dedup();
             positions.into_iter().for_each(|position| self.steps[position].rename(old, new));
-            events.extend(self.events.remove(&new).unwrap_or_default());
+            // Only the overlap is sorted again, so a long chain of updates takes linear time.
+            let overlap = earlier.partition_point(|event| event.0 < events[0].0);
+            events.extend(earlier.drain(overlap..));
             total += self.uses[&new];
         }
         events.retain(|event| event.0 != copy);
         events.sort_by_key(|event| event.0);
-        self.events.insert(new, events);
+        earlier.extend(events);
+        self.events.insert(new, earlier);
         self.uses.insert(new, total - 2);
     }
 }

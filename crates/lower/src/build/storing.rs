@@ -13,6 +13,8 @@ use crate::scalar;
 pub const MOST_INLINE_FOLD: i64 = 4;
 /// The most instructions that are repeated rather than stored.
 const CHEAP: i64 = 8;
+/// The most elements that are made from far smaller arrays and then kept, to save work later.
+const MOST_HOISTED: i64 = 1 << 23;
 /// The deepest expression, which bounds the recursion that builds it.
 const MOST_DEPTH: usize = 96;
 
@@ -68,11 +70,18 @@ enum Class {
 pub fn decide(program: &Program, params: &[Level], here: Level, fuse: bool) -> Vec<Verdict> {
     let mut verdicts = vec![Verdict::default(); program.value_count()];
     program.results().iter().for_each(|result| verdicts[result.index()].uses += 1);
+    // The elements of the largest given array that each value comes from.
+    let mut origins = vec![0; program.value_count()];
     for node in program.nodes() {
         node.args.iter().for_each(|arg| verdicts[arg.index()].uses += 1);
+        let own = node.results().map(|result| volume(program.ty(result))).max().unwrap_or(0);
+        let origin = node.args.iter().map(|arg| origins[arg.index()]).max().unwrap_or(own);
+        node.results().for_each(|result| origins[result.index()] = origin);
         let level = match node.op {
             Op::Source(Source::Param(position)) => params[position],
             Op::Region(_) => here,
+            // Hoisting would keep whole what may otherwise only ever exist a tile at a time.
+            Op::Elementwise(_) | Op::Contract(_) if own > MOST_HOISTED.max(8 * origin) => here,
             _ => node.args.iter().map(|arg| verdicts[arg.index()].level).max().unwrap_or_default(),
         };
         node.results().for_each(|result| verdicts[result.index()].level = level);
