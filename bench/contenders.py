@@ -28,6 +28,7 @@ class Contender:
     put: Function = unchanged
     #: Returns once the results are computed.
     wait: Function = unchanged
+    checkpoint: Function = unchanged
 
 
 def hartley_by_fft(xp: Any) -> Function:
@@ -42,7 +43,8 @@ def tensure() -> Contender:
     import tensure as ts
     import tensure.numpy as tnp
 
-    return Contender(tnp, ts.jit, ts.grad, ts.value_and_grad, ts.vmap, ts.hartley.fht, ts.scan)
+    transforms = ts.jit, ts.grad, ts.value_and_grad, ts.vmap
+    return Contender(tnp, *transforms, ts.hartley.fht, ts.scan, checkpoint=ts.checkpoint)
 
 
 def jax() -> Contender:
@@ -54,7 +56,13 @@ def jax() -> Contender:
     jax.config.update("jax_enable_x64", True)
     transforms = jax.jit, jax.grad, jax.value_and_grad, jax.vmap
     return Contender(
-        jnp, *transforms, hartley_by_fft(jnp), jax.lax.scan, jax.device_put, jax.block_until_ready
+        jnp,
+        *transforms,
+        hartley_by_fft(jnp),
+        jax.lax.scan,
+        jax.device_put,
+        jax.block_until_ready,
+        jax.checkpoint,
     )
 
 

@@ -54,7 +54,8 @@ def mlp_step(c: Contender, r: Sampler) -> Case:
 
     def step(layers: Any, x: Any, y: Any) -> Any:
         grads = c.grad(loss)(layers, x, y)
-        return [(w - 0.1 * dw, b - 0.1 * db) for (w, b), (dw, db) in zip(layers, grads)]
+        pairs = zip(layers, grads, strict=True)
+        return [(w - 0.1 * dw, b - 0.1 * db) for (w, b), (dw, db) in pairs]
 
     layers = [(r(m, n) / m**0.5, r(n)) for m, n in [(784, 512), (512, 512), (512, 10)]]
     labels = np.eye(10, dtype="f4")[np.arange(128) % 10]
