@@ -13,6 +13,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use smallvec::SmallVec;
 use tensure_ir::{Dim, Error, Literal, Program, Result, Sizes, Symbol, Type, ensure, error};
+use tensure_lower::outline::Outline;
 use tensure_lower::{Failure, Frame, Home, HostCall, Job, Kernel, Phase};
 use tensure_runtime::{Block, Heap, Routine, Tensor, parallel_for, with_scratch};
 
@@ -32,6 +33,13 @@ pub struct Options {
     pub contract_fma: bool,
     /// Whether to compute values again rather than keep any in a tensor-sized temporary.
     pub fuse: bool,
+}
+
+impl Options {
+    fn lowering(&self) -> tensure_lower::Options {
+        let &Self { isa, contract_fma, fuse } = self;
+        tensure_lower::Options { target: isa.target(), contract_fma, fuse }
+    }
 }
 
 /// A compiled program. Any number of threads may run it at once.
@@ -90,7 +98,7 @@ struct Call<'a> {
 impl Executable {
     /// Compiles a program without symbols, and computes what depends on its constants alone.
     pub fn compile(program: &Program, options: &Options) -> Result<Self> {
-        let &Options { isa, contract_fma, fuse } = options;
+        let isa = options.isa;
         ensure!(
             Isa::available().contains(&isa),
             Unsupported,
@@ -103,10 +111,7 @@ impl Executable {
             Internal,
             "sizes must be known to compile"
         );
-        let plan = tensure_lower::lower(
-            program,
-            tensure_lower::Options { target: isa.target(), contract_fma, fuse },
-        )?;
+        let plan = tensure_lower::lower(program, options.lowering())?;
         let constants = Constants {
             table: plan.literals.iter().map(|literal| literal.bytes().as_ptr()).collect(),
             _literals: plan.literals,
@@ -129,6 +134,11 @@ impl Executable {
         // SAFETY: the prologue touches no input or output, and no call can read the persistent memory yet.
         unsafe { executable.run_phase(&plan.prologue, &[], &[]) }?;
         Ok(executable)
+    }
+
+    /// Describes the kernels that [`Executable::compile`] makes of the program.
+    pub fn describe(program: &Program, options: &Options) -> Result<Outline> {
+        tensure_lower::describe(program, options.lowering())
     }
 
     pub fn run(&self, args: &[Tensor]) -> Result<Vec<Tensor>> {

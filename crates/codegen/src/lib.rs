@@ -8,3 +8,4 @@ mod x86;
 pub use code::Code;
 pub use executable::{Executable, Options};
 pub use isa::Isa;
+pub use tensure_lower::{Home, outline};

@@ -11,6 +11,7 @@ pub mod kernel;
 mod matrix;
 mod nest;
 mod order;
+pub mod outline;
 mod plan;
 mod prepare;
 mod promote;
@@ -26,6 +27,7 @@ use tensure_ir::{Program, Result};
 use crate::build::Built;
 use crate::emit::Emitted;
 use crate::kernel::Target;
+use crate::outline::{Describer, Outline};
 use crate::step::Step;
 
 #[derive(Clone, Copy, Debug)]
@@ -37,14 +39,28 @@ pub struct Options {
     pub fuse: bool,
 }
 
+/// The steps of the prologue and of a call, fused and tiled.
+fn schedule(program: &Program, options: Options) -> Result<Built> {
+    let mut built = build::build(program, options)?;
+    let Built { buffers, blocks, .. } = &mut built;
+    blocks.iter_mut().for_each(|block| fuse::fuse(block, options.fuse));
+    fuse::drop_unread(blocks, buffers);
+    elide::elide(blocks, buffers);
+    tile::tile(blocks, buffers, options.target);
+    Ok(built)
+}
+
+/// Describes the kernels that [`lower`] makes of the program.
+pub fn describe(program: &Program, options: Options) -> Result<Outline> {
+    let Built { buffers, blocks, .. } = schedule(program, options)?;
+    let mut describer = Describer::new(program, &buffers);
+    let [prologue, call] = [&blocks[0], &blocks[1]].map(|block| describer.block(block, 0));
+    Ok(Outline { prologue, call, kernels: count_kernels(&blocks[1]) })
+}
+
 /// Plans a program whose shapes have no symbols.
 pub fn lower(program: &Program, options: Options) -> Result<Plan> {
-    let Built { mut buffers, literals, mut blocks, .. } = build::build(program, options)?;
-    blocks.iter_mut().for_each(|block| fuse::fuse(block, options.fuse));
-    fuse::drop_unread(&mut blocks, &buffers);
-    elide::elide(&mut blocks, &buffers);
-    tile::tile(&mut blocks, &mut buffers, options.target);
-
+    let Built { mut buffers, literals, blocks, .. } = schedule(program, options)?;
     let [prologue, call] = [&blocks[0], &blocks[1]];
     promote::promote(
         [prologue, call].into_iter().flat_map(|block| promote::functions(block)),
