@@ -13,6 +13,11 @@ pub(crate) struct Conversion {
     pub warning: Option<String>,
 }
 
+/// NaN always stays NaN, but not every dtype has an infinity.
+fn is_changed(value: f64, converted: Scalar) -> bool {
+    !value.is_nan() && value != converted.to_f64()
+}
+
 impl Conversion {
     pub fn to(dtype: DType) -> Self {
         Self { dtype, warning: None }
@@ -20,13 +25,12 @@ impl Conversion {
 
     pub fn word(&mut self, word: &str) -> Result<Scalar> {
         let converted = read_scalar(word, self.dtype)?;
-        if self.dtype.is_float() {
-            let digits = word.split(['e', 'E']).next().unwrap_or(word);
-            let is_finite = digits.contains(|c: char| c.is_ascii_digit()) && !word.starts_with('#');
+        let Ok(value) = word.parse::<f64>() else { return Ok(converted) };
+        let digits = word.split(['e', 'E']).next().unwrap_or(word);
+        let has_digits = digits.contains(|c: char| c.is_ascii_digit());
+        if self.dtype.is_float() && (has_digits || is_changed(value, converted)) {
             let is_zero = !digits.contains(|c| matches!(c, '1'..='9'));
-            if is_finite {
-                self.judge(converted, word.parse().ok(), is_zero, || word.into())?;
-            }
+            self.judge(converted, word.parse().ok(), is_zero, || word.into())?;
         }
         Ok(converted)
     }
@@ -34,8 +38,7 @@ impl Conversion {
     fn scalar(&mut self, original: Scalar) -> Result<Scalar> {
         let (converted, value) = (original.cast(self.dtype), original.to_f64());
         if self.dtype.is_float() {
-            // NaN stays NaN and infinity stays infinity, unless the dtype has none.
-            if !value.is_nan() && value != converted.to_f64() || original.to_int().is_some() {
+            if is_changed(value, converted) || original.to_int().is_some() {
                 self.judge(converted, original.to_int(), value == 0.0, || write_scalar(original))?;
             }
             return Ok(converted);

@@ -451,25 +451,3 @@ impl fmt::Display for Dim {
         Ok(())
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn equal_polynomials_have_one_form() {
-        let (n, m) = (Dim::symbol("n"), Dim::symbol("m"));
-        assert_eq!((&n + &m) * (&n - &m), &n * &n - &m * &m);
-        assert_eq!((&n * &m * 4 + 3).floor_div(&2.into()), &n * &m * 2 + 1);
-        assert_eq!((&n * &m).floor_div(&m), n);
-        assert_eq!((&n * 2 + 1).to_string(), "2*n + 1");
-    }
-
-    #[test]
-    fn floored_and_truncated_quotients_differ_below_zero() {
-        let (gap, two) = (Dim::symbol("n") - 4, Dim::from(2));
-        let sizes = Sizes::from([("n".into(), Dim::ONE)]);
-        assert_eq!(gap.floor_div(&two).substitute(&sizes), Dim::from(-2));
-        assert_eq!(gap.trunc_div(&two).substitute(&sizes), Dim::from(-1));
-    }
-}

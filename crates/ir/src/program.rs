@@ -1,12 +1,13 @@
 //! A finished program: an immutable list of nodes in dependency order, without dead ones.
 
+use std::collections::BTreeSet;
 use std::hash::{Hash, Hasher};
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use smallvec::SmallVec;
 
-use crate::{Condition, Location, Obligation, Op, Type};
+use crate::{Condition, Location, Obligation, Op, Symbol, Type};
 
 /// One result of one node. Values are numbered densely, in order of definition.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -85,6 +86,8 @@ struct Frozen {
     results: Vec<Value>,
     can_fail: bool,
     nesting: usize,
+    total_nodes: usize,
+    symbols: OnceLock<BTreeSet<Symbol>>,
     digest: u64,
 }
 
@@ -132,8 +135,20 @@ impl Program {
             Op::Region(region) => region.programs(),
             _ => vec![],
         });
+        let total_nodes = regions
+            .clone()
+            .map(Program::total_nodes)
+            .fold(graph.nodes.len(), usize::saturating_add);
         let nesting = regions.map(|inner| inner.nesting() + 1).max().unwrap_or(0);
-        Self(Arc::new(Frozen { graph, results, can_fail, nesting, digest: hasher.finish() }))
+        Self(Arc::new(Frozen {
+            graph,
+            results,
+            can_fail,
+            nesting,
+            total_nodes,
+            symbols: OnceLock::new(),
+            digest: hasher.finish(),
+        }))
     }
 
     /// The nodes in dependency order, the parameters first.
@@ -177,6 +192,21 @@ impl Program {
     /// What the ops, those in regions included, need of the sizes.
     pub fn obligations(&self) -> &[Obligation] {
         &self.0.graph.obligations
+    }
+
+    /// Where [`Program::symbols`] keeps its answer, so that a shared region is searched once.
+    pub(crate) fn known_symbols(&self) -> &OnceLock<BTreeSet<Symbol>> {
+        &self.0.symbols
+    }
+
+    /// Tells this program from an equal one, whose names, locations and obligations may differ.
+    pub(crate) fn address(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
+    }
+
+    /// How many nodes a walk meets that enters each region wherever it is used.
+    pub fn total_nodes(&self) -> usize {
+        self.0.total_nodes
     }
 
     /// How many levels of regions lie below this program.

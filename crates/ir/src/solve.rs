@@ -68,6 +68,10 @@ impl Plan {
 impl Program {
     /// The symbols that a call must give values to.
     pub fn symbols(&self) -> BTreeSet<Symbol> {
+        self.known_symbols().get_or_init(|| self.find_symbols()).clone()
+    }
+
+    fn find_symbols(&self) -> BTreeSet<Symbol> {
         let mut symbols = BTreeSet::new();
         let claims = self.obligations().iter().map(|obligation| &obligation.claim);
         self.requires().iter().chain(claims).for_each(|claim| claim.collect_symbols(&mut symbols));
@@ -187,7 +191,7 @@ impl Program {
                 open.extend(verdict.is_none().then(|| (claim, failure())));
             }
         }
-        for (symbol, size) in &sizes {
+        for (symbol, size) in plan.0.iter().map(|(symbol, _)| (symbol, &sizes[symbol])) {
             let failure = || format!("a symbol is at least 1, but {symbol} = {size}");
             let claim = Condition::at_most(1, size);
             let verdict = claim.decide();

@@ -1,6 +1,8 @@
 //! Gives symbols their values throughout a program. Every op is typed again, so sizes that break
 //! a requirement or an obligation are refused here.
 
+use rustc_hash::FxHashMap;
+
 use crate::dim::OVERFLOW;
 use crate::op::{Layout, Region, Scan, Source};
 use crate::solve::list;
@@ -21,7 +23,7 @@ impl Program {
         if sizes.is_empty() {
             return Ok(self.clone());
         }
-        Substitution { sizes: sizes.clone(), open: Open::Require }.program(self, Builder::new())
+        Substitution::new(sizes.clone(), Open::Require).program(self, Builder::new())
     }
 
     /// The program for a call, at `site`, with arguments of these shapes. Its symbols give way to
@@ -34,18 +36,23 @@ impl Program {
         let mut builder = Builder::new();
         builder.locate(site.cloned());
         claims.into_iter().try_for_each(|(claim, failure)| builder.oblige(claim, || failure))?;
-        let substitution = Substitution { sizes, open: Open::Oblige(site.cloned()) };
+        let mut substitution = Substitution::new(sizes, Open::Oblige(site.cloned()));
         substitution.program(self, builder).map_err(|error| error.at(site))
     }
 }
 
-#[derive(Clone)]
 struct Substitution {
     sizes: Sizes,
     open: Open,
+    /// The regions' programs so far, by address, so that a shared one stays shared.
+    done: FxHashMap<usize, Program>,
 }
 
 impl Substitution {
+    fn new(sizes: Sizes, open: Open) -> Self {
+        Self { sizes, open, done: FxHashMap::default() }
+    }
+
     /// Names the sizes that `claim` depends on, after `word`.
     fn given(&self, word: &str, claim: &Condition) -> String {
         let mut symbols = claim.symbols();
@@ -56,8 +63,8 @@ impl Substitution {
         }
     }
 
-    fn program(&self, program: &Program, mut builder: Builder) -> Result<Program> {
-        let sizes = &self.sizes;
+    fn program(&mut self, program: &Program, mut builder: Builder) -> Result<Program> {
+        let sizes = &self.sizes.clone();
         for required in program.requires() {
             let condition = required.substitute(sizes);
             let failure = |word| format!("{required} is required{}", self.given(word, required));
@@ -88,7 +95,7 @@ impl Substitution {
         Ok(builder.finish(&results))
     }
 
-    fn op(&self, op: &Op) -> Result<Op> {
+    fn op(&mut self, op: &Op) -> Result<Op> {
         let mut op = op.clone();
         op.dims_mut().into_iter().for_each(|dim| *dim = dim.substitute(&self.sizes));
         if let Op::Region(region) = &mut op {
@@ -97,19 +104,30 @@ impl Substitution {
         Ok(op)
     }
 
-    fn region(&self, region: &mut Region) -> Result<()> {
-        let set = |old: &mut Program| self.program(old, Builder::new()).map(|new| *old = new);
+    fn region(&mut self, region: &mut Region) -> Result<()> {
+        let mut set = |program: &mut Program| {
+            let address = program.address();
+            *program = match self.done.get(&address) {
+                Some(known) => known.clone(),
+                None => self.program(program, Builder::new())?,
+            };
+            self.done.insert(address, program.clone());
+            Ok(())
+        };
         match region {
             Region::Scan(Scan { body, .. }) | Region::Checkpoint(body) => set(body),
             Region::While { test, body } => set(test).and_then(|()| set(body)),
             Region::Switch(branches) => branches.iter_mut().try_for_each(set),
             Region::Custom { body, rule, .. } => {
-                let later = self.clone();
-                *rule = rule.map(move |general| later.program(general, Builder::new()));
-                set(body)
+                set(body)?;
+                let (sizes, open) = (self.sizes.clone(), self.open.clone());
+                *rule = rule.map(move |general| {
+                    Self::new(sizes.clone(), open.clone()).program(general, Builder::new())
+                });
+                Ok(())
             }
             Region::Bind { symbol, body } => {
-                let mut inner = self.clone();
+                let mut inner = Self::new(self.sizes.clone(), self.open.clone());
                 inner.sizes.remove(symbol);
                 // The bound symbol must not capture one that the new sizes mention.
                 let mut taken = body.symbols();

@@ -33,13 +33,20 @@ pub(super) fn is_number(cell: &str) -> bool {
     spell(cell, Decimal::Point).is_some() || spell(cell, Decimal::Comma).is_some()
 }
 
+/// Whether `text` begins with what a spreadsheet shows for a formula that failed.
+pub(super) fn is_formula_error(text: &str) -> bool {
+    let errors = ["#N/A", "#DIV/0", "#VALUE", "#REF", "#NUM", "#NAME", "#NULL"];
+    errors.iter().any(|error| text.starts_with(error))
+}
+
 /// Whether `cell` is data, even if damaged or missing, and so cannot be the name of a column.
 pub(super) fn is_datum(cell: &str) -> bool {
     let start =
         cell.trim_start_matches(['+', '-', '\u{2212}', '.', '(', '<', '>', '$', '€', '£', ' ']);
-    let missing = ["na", "n/a", "#n/a", "null", "none", "-", "?"];
+    let missing = ["na", "n/a", "null", "none", "-", "?"];
     is_number(cell)
-        || start.starts_with(|c: char| c.is_ascii_digit())
+        || is_formula_error(cell)
+        || start.starts_with(char::is_numeric)
         || missing.iter().any(|word| word.eq_ignore_ascii_case(cell))
 }
 

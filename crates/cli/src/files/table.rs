@@ -9,7 +9,7 @@ use csv::{ReaderBuilder, StringRecord};
 use tensure_ir::{Error, Location, Result, error};
 use tensure_runtime::Tensor;
 
-use super::numerals::{Evidence, evidence, is_datum, is_number, spell};
+use super::numerals::{Evidence, evidence, is_datum, is_formula_error, is_number, spell};
 use crate::arguments::Decimal;
 use crate::convert::Conversion;
 
@@ -85,14 +85,9 @@ fn without_remarks(text: &str) -> (String, Option<u8>) {
         .lines()
         .next()
         .and_then(|line| line.trim_matches('"').strip_prefix("sep=")?.bytes().next());
-    // A spreadsheet's errors, such as `#DIV/0!`, begin with `#` too.
-    let is_error = |line: &str| {
-        ["#N/A", "#DIV/0", "#VALUE", "#REF", "#NUM", "#NAME", "#NULL", "###,", "###;"]
-            .iter()
-            .any(|error| line.starts_with(error))
+    let is_remark = |at, line: &str| {
+        at == 0 && named.is_some() || line.starts_with('#') && !is_formula_error(line)
     };
-    let is_remark =
-        |at, line: &str| at == 0 && named.is_some() || line.starts_with('#') && !is_error(line);
     let lines =
         text.lines().enumerate().map(|(at, line)| if is_remark(at, line) { "" } else { line });
     (lines.flat_map(|line| [line, "\n"]).collect(), named)
@@ -162,16 +157,15 @@ impl Table<'_> {
     /// The first separator that splits some row into data.
     fn separator(&self, text: &str) -> Result<u8> {
         let splits = |&separator: &u8| {
-            // A title can split into anything, so the later rows decide.
-            let sample: Vec<_> = rows(text, separator).take(SAMPLE).collect();
-            let is_split = |row: &&Row| {
-                row.cells.len() > 1
-                    && row.filled().any(is_number)
-                    && (separator != b' ' || row.is_numeric())
-            };
-            let is_data = |row: &&Row| row.filled().any(is_datum);
-            let data: Vec<_> = sample.iter().filter(is_data).collect();
-            data[data.len() / 2..].iter().any(is_split)
+            let is_data = |row: &Row| row.filled().any(is_datum);
+            let data: Vec<_> = rows(text, separator).take(SAMPLE).filter(is_data).collect();
+            data.iter().enumerate().any(|(at, row)| {
+                let is_clean = row.is_numeric() && !row.filled().any(|cell| cell.ends_with(','));
+                // A title can split into anything, so a flawed row counts only if it comes late.
+                let is_flawed =
+                    separator != b' ' && at >= data.len() / 2 && row.filled().any(is_number);
+                row.cells.len() > 1 && (is_clean || is_flawed)
+            })
         };
         let candidates = [b'\t', b';', b'|', b' ', b','].into_iter();
         let mut allowed = candidates.filter(|&mark| {
@@ -220,6 +214,13 @@ impl Table<'_> {
         while first > 0
             && !is_text(&rows[first - 1])
             && (rows[first - 1].span().len() > 1 || width == 1)
+        {
+            first -= 1;
+        }
+        // Nor must a lone number with a word before it, right under the real header.
+        if let [.., name, suspect] = &rows[..first]
+            && (width, name.line + 1) == (1, suspect.line)
+            && suspect.filled().filter_map(|cell| cell.split_whitespace().last()).any(is_number)
         {
             first -= 1;
         }

@@ -45,7 +45,21 @@ impl<'a> Analysis<'a> {
         Self { program, holds, ranges: FxHashMap::default(), assumed: FxHashSet::default() }
     }
 
+    /// A refinement's own checks compute casts and magnitudes of a parameter, which its later
+    /// checks may narrow. So those two ops look at their operand again.
     fn range(&self, value: Value) -> Range {
+        let (node, dtype) = (self.program.producer(value), self.program.ty(value).dtype);
+        let again = match node.op {
+            Op::Elementwise(Elementwise::Cast(_)) => self.recorded(node.args[0]).cast(dtype),
+            Op::Elementwise(Elementwise::Unary(op @ Unary::Abs)) => {
+                self.recorded(node.args[0]).unary(op, dtype)
+            }
+            _ => None,
+        };
+        again.into_iter().fold(self.recorded(value), Range::meet)
+    }
+
+    fn recorded(&self, value: Value) -> Range {
         let known = self.ranges.get(&value).cloned();
         known.unwrap_or_else(|| Range::any(self.program.ty(value).dtype))
     }

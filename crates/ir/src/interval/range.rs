@@ -53,6 +53,20 @@ impl Range {
         }
     }
 
+    /// What holds of elements that lie in both.
+    pub fn meet(mut self, other: Self) -> Self {
+        match (&mut self, &other) {
+            (Self::Integers(a), Self::Integers(b)) => a.learn(Compare::Eq, b),
+            (Self::Floats(a), Self::Floats(b)) => {
+                let nan = a.nan && b.nan;
+                a.learn(Compare::Eq, b);
+                a.nan = nan;
+            }
+            _ => {}
+        }
+        self
+    }
+
     pub fn unary(&self, op: Unary, dtype: DType) -> Option<Self> {
         Some(match self {
             Self::Integers(x) => Self::Integers(x.unary(op, dtype)?.within(dtype)),

@@ -3,6 +3,8 @@
 //! A function is elaborated either at the types of a call's arguments, or, in a `def`, at the
 //! types that it declares.
 
+use std::collections::hash_map::Entry;
+
 use rustc_hash::FxHashSet;
 use tensure_ir::composite::{self, Operand};
 use tensure_ir::op::{Region, Rule, RuleKind};
@@ -14,7 +16,7 @@ use tensure_transform as transform;
 use super::builtin::{Builtin, Call};
 use super::scope::Local;
 use super::tensor::axis;
-use super::{Elaborator, Role};
+use super::{Elaborator, MAX_NODES, Role};
 use crate::reader::Form;
 use crate::sizes::Symbols;
 
@@ -194,7 +196,14 @@ impl<'s> Elaborator<'s> {
             Some(_) if global.role == Role::Region => return Ok(closure),
             Some(args) => {
                 let shapes: Vec<_> = args.iter().map(|arg| arg.ty.shape.clone()).collect();
-                closure.program = closure.program.instantiate(&shapes, Some(&form.location()))?;
+                closure.program = match self.scope.instances.entry((name.into(), shapes)) {
+                    Entry::Occupied(known) => known.get().clone(),
+                    Entry::Vacant(place) => {
+                        let instance =
+                            closure.program.instantiate(&place.key().1, Some(&form.location()))?;
+                        place.insert(instance).clone()
+                    }
+                };
             }
         }
         self.spend(closure.program.nodes().len()).map(|()| closure)
@@ -254,6 +263,11 @@ impl<'s> Elaborator<'s> {
         self.scope.release(mark);
         let frame = self.scope.leave();
         let (mut program, captures) = (frame.builder.finish(&results), frame.captures);
+        ensure!(
+            program.total_nodes() <= MAX_NODES,
+            Limit,
+            "with its regions, this has more than {MAX_NODES} ops"
+        );
         if !captures.is_empty() {
             // The captures were found as the body was built, but they must come first.
             self.spend(program.nodes().len())?;

@@ -26,6 +26,8 @@ pub(crate) use tensor::{is_plain_elementwise, padded_span};
 
 /// How many nodes calls may copy and loops may elaborate again, beyond the text's own.
 const MAX_EXPANSION: usize = 4_000_000;
+/// How many nodes a program may have, with a region counted at each use, as later passes meet it.
+const MAX_NODES: usize = 16_000_000;
 /// How deep elaboration may recurse: through nested forms, and into the functions that they use.
 const MAX_DEPTH: usize = 2 * reader::MAX_DEPTH;
 

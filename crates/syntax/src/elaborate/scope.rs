@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 use tensure_ir::composite::Operand;
-use tensure_ir::{Builder, Result, Spec, Symbol, Value};
+use tensure_ir::{Builder, Program, Result, Shape, Spec, Symbol, Value};
 
 use crate::reader::Form;
 use crate::sizes::Symbols;
@@ -41,6 +41,8 @@ pub(super) struct Scope<'s> {
     pub symbols: Option<BTreeSet<Symbol>>,
     /// The declared types of the definition's own parameters.
     pub specs: Vec<Spec>,
+    /// The definitions that have been called, by name and the shapes of the arguments.
+    pub instances: FxHashMap<(String, Vec<Shape>), Program>,
     /// How deeply custom rules nest in what has been elaborated.
     pub rules: usize,
 }
@@ -55,6 +57,7 @@ impl Default for Scope<'_> {
             hidden: vec![],
             symbols: Some(BTreeSet::new()),
             specs: vec![],
+            instances: FxHashMap::default(),
             rules: 0,
         }
     }

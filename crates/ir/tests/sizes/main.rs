@@ -1,0 +1,4 @@
+//! Arithmetic on sizes, and finding symbols from shapes.
+
+mod arithmetic;
+mod solving;
