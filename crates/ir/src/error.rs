@@ -26,6 +26,7 @@ crate::named_enum! {
         ReadOnly = "READ_ONLY",
         TapeConsumed = "TAPE_CONSUMED",
         Aliased = "ALIASED",
+        CertificateRejected = "CERTIFICATE_REJECTED",
         /// A fault in Tensure itself.
         Internal = "INTERNAL",
     }

@@ -7,7 +7,7 @@ mod elaborate;
 mod infix;
 mod number;
 mod printer;
-mod reader;
+pub mod reader;
 mod sizes;
 
 pub use infix::{parse_condition, parse_spec};

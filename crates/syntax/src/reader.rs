@@ -9,7 +9,7 @@ use tensure_ir::{Error, Location, Result, error};
 pub(crate) const MAX_DEPTH: usize = 4096;
 
 #[derive(Debug)]
-pub(crate) struct Form<'s> {
+pub struct Form<'s> {
     pub kind: Kind<'s>,
     file: &'s Arc<str>,
     line: u32,
@@ -17,7 +17,7 @@ pub(crate) struct Form<'s> {
 }
 
 #[derive(Debug)]
-pub(crate) enum Kind<'s> {
+pub enum Kind<'s> {
     /// A name, a number or a keyword.
     Word(&'s str),
     /// `|any name|`.
@@ -28,7 +28,7 @@ pub(crate) enum Kind<'s> {
 }
 
 /// Whether an unquoted word would be read as a name.
-pub(crate) fn is_name(word: &str) -> bool {
+pub fn is_name(word: &str) -> bool {
     let unsigned = word.strip_prefix(['+', '-']).unwrap_or(word);
     let digits = unsigned.strip_prefix('.').unwrap_or(unsigned);
     !digits.starts_with(|c: char| c.is_ascii_digit())
@@ -43,7 +43,7 @@ fn ends_word(c: char) -> bool {
 }
 
 /// Writes `text` between two `mark`s, so that the reader gives it back.
-pub(crate) fn quote(text: &str, mark: char) -> String {
+pub fn quote(text: &str, mark: char) -> String {
     let mut quoted = String::from(mark);
     for c in text.chars() {
         match c {
@@ -139,7 +139,7 @@ struct Reader<'s> {
 }
 
 /// The top-level forms of `text`.
-pub(crate) fn read<'s>(text: &'s str, file: &'s Arc<str>) -> Result<Vec<Form<'s>>> {
+pub fn read<'s>(text: &'s str, file: &'s Arc<str>) -> Result<Vec<Form<'s>>> {
     let rest = text.strip_prefix('\u{feff}').unwrap_or(text);
     let mut reader = Reader { rest, file, line: 1, column: 1 };
     // Each unclosed list, with the forms that came before it.

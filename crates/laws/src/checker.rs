@@ -1,0 +1,321 @@
+//! The checker. It accepts a certificate only if, for all sizes and arguments, the source and the
+//! result have equal values and one fails exactly when the other does.
+//!
+//! The source, the result and the certificate's table are copied into one builder, which types
+//! every term again and gives identical terms one name. Each step is then recomputed from its
+//! left side, and joins two classes of terms. At the end the programs' results and checks must
+//! lie in the same classes. Locations and derivative rules are no part of the claim.
+
+use rustc_hash::FxHashSet;
+use tensure_ir::op::{Compare, Source};
+use tensure_ir::{Builder, Condition, Error, Op, Program, Result, Value, ensure, error};
+
+use crate::library::schema;
+use crate::step::{Reason, Step, fold, import, with_bodies};
+use crate::{Arguments, Arithmetic, Certificate, Library, Policy};
+
+impl Certificate {
+    /// Replays the certificate. Any failure is `CERTIFICATE_REJECTED`, and names the first step
+    /// that fails.
+    pub fn check(
+        &self,
+        source: &Program,
+        result: &Program,
+        library: &Library,
+        policy: Policy,
+    ) -> Result<()> {
+        replay(self, source, result, library, policy).map_err(rejected)
+    }
+}
+
+pub(crate) fn rejected(cause: Error) -> Error {
+    let help = "verify the two programs that it was made for, with the same `math`, `tolerance` and `laws`";
+    error!(CertificateRejected, "{}", cause.message()).with_help(help)
+}
+
+fn replay(
+    certificate: &Certificate,
+    source: &Program,
+    result: &Program,
+    library: &Library,
+    policy: Policy,
+) -> Result<()> {
+    let (types, assumed) = (source.param_types(), Assumptions::of(source));
+    ensure!(
+        result.param_types() == types,
+        CertificateRejected,
+        "the programs take different arguments"
+    );
+    let same_sizes = assumed.cover(result) && Assumptions::of(result).cover(source);
+    ensure!(same_sizes, CertificateRejected, "the programs demand different things of their sizes");
+    if certificate.steps.is_empty() && source == result {
+        return Ok(());
+    }
+
+    let mut terms = Builder::new();
+    let params = terms.params(types.clone());
+    let (before, after) =
+        (import(&mut terms, source, &params)?, import(&mut terms, result, &params)?);
+    let mut table = vec![];
+    if let Some(program) = &certificate.table {
+        ensure!(
+            program.param_types() == types,
+            CertificateRejected,
+            "the terms are over other arguments"
+        );
+        // A term means something only at the sizes where it is well typed.
+        ensure!(assumed.cover(program), CertificateRejected, "a term is ill typed at some sizes");
+        let values = import(&mut terms, program, &params)?;
+        table.extend(program.results().iter().map(|value| values[value.index()]));
+    }
+
+    let is_constant =
+        |&term: &Value| matches!(terms.producer(term).op, Op::Source(Source::Constant(_)));
+    let replaceable = before.iter().copied().filter(is_constant).collect();
+    let (equal, fail_alike) = Default::default();
+    let mut checker = Checker { library, policy, terms, equal, fail_alike, replaceable };
+    for (number, step) in certificate.steps.iter().enumerate() {
+        let step = step.rename(|&term| table.get(term).copied());
+        let step = step
+            .ok_or_else(|| error!(CertificateRejected, "it names a term that is not in the table"));
+        (step.and_then(|step| checker.step(step))).map_err(|cause| {
+            error!(CertificateRejected, "step {number} fails: {}", cause.message())
+        })?;
+    }
+
+    let counts = source.results().len() == result.results().len();
+    ensure!(counts, CertificateRejected, "the programs have different numbers of results");
+    for (number, (old, new)) in source.results().iter().zip(result.results()).enumerate() {
+        let shown = checker.equal.same(before[old.index()], after[new.index()]);
+        ensure!(
+            shown,
+            CertificateRejected,
+            "the steps do not show that result {number} is the same"
+        );
+    }
+    let kept = checker.failures(source, &before) == checker.failures(result, &after);
+    ensure!(
+        kept,
+        CertificateRejected,
+        "the steps do not show that the programs make the same checks"
+    );
+    Ok(())
+}
+
+struct Checker<'a> {
+    library: &'a Library,
+    policy: Policy,
+    terms: Builder,
+    equal: Partition,
+    /// Joins the first results of nodes that run the same checks on equal values.
+    fail_alike: Partition,
+    /// The source's constants that no bounded step has replaced, so that errors cannot add up.
+    replaceable: FxHashSet<Value>,
+}
+
+/// A node that can stop a program, up to what the steps have shown.
+#[derive(PartialEq, Eq, Hash)]
+enum Failure<'p> {
+    WithResults(usize),
+    Bare(&'p Op, Vec<usize>),
+}
+
+impl Checker<'_> {
+    fn step(&mut self, step: Step<Value>) -> Result<()> {
+        match (step.reason, &step.equal[..]) {
+            (Reason::Law(name), &[(left, right)]) => self.law(&name, left, right)?,
+            (Reason::Congruence, &[(left, right)]) => self.congruence(left, right)?,
+            (Reason::Fold, &[(left, right)]) => {
+                let folds = fold(&mut self.terms, left) == Some(right);
+                ensure!(folds, CertificateRejected, "the right side is not the left side's value");
+            }
+            (Reason::Region(certificates), equal) => self.region(&certificates, equal)?,
+            (Reason::Schema { name, terms, integers, error }, equal) => {
+                self.schema(&name, &Arguments { terms, integers }, error, equal)?;
+            }
+            _ => return Err(error!(CertificateRejected, "it must claim one equality")),
+        }
+        for (left, right) in step.equal {
+            let (a, b) = (self.terms.ty(left), self.terms.ty(right));
+            ensure!(a == b, CertificateRejected, "it equates {a} with {b}");
+            self.equal.join(left, right);
+        }
+        Ok(())
+    }
+
+    fn allow(&self, name: &str, arithmetic: Arithmetic) -> Result<()> {
+        let (allowed, math) = (self.policy.allows(arithmetic), self.policy.math);
+        let is_bounded = arithmetic == Arithmetic::Bounded;
+        ensure!(
+            allowed || !is_bounded,
+            CertificateRejected,
+            "`{name}` is approximate, and no tolerance is given"
+        );
+        ensure!(
+            allowed,
+            CertificateRejected,
+            "`{name}` needs math=\"{arithmetic}\", not \"{math}\""
+        );
+        Ok(())
+    }
+
+    fn law(&mut self, name: &str, left: Value, right: Value) -> Result<()> {
+        let law = self.library.law(name).ok_or_else(|| unlisted(name))?;
+        self.allow(name, law.arithmetic)?;
+        let rights = law.right_sides(&mut self.terms, left);
+        ensure!(
+            !rights.is_empty(),
+            CertificateRejected,
+            "`{name}` does not apply to the left side"
+        );
+        ensure!(rights.contains(&right), CertificateRejected, "`{name}` gives another right side");
+        Ok(())
+    }
+
+    fn congruence(&mut self, left: Value, right: Value) -> Result<()> {
+        let (a, b) = (self.terms.producer(left), self.terms.producer(right));
+        let same_op = a.op == b.op
+            && a.args.len() == b.args.len()
+            && left.index() - a.result().index() == right.index() - b.result().index();
+        ensure!(same_op, CertificateRejected, "a congruence needs the same op on both sides");
+        let shown = a.args.iter().zip(&b.args).all(|(&a, &b)| self.equal.same(a, b));
+        ensure!(shown, CertificateRejected, "no earlier step shows that the operands are equal");
+        self.fail_alike.join(a.result(), b.result());
+        Ok(())
+    }
+
+    fn region(&mut self, certificates: &[Certificate], equal: &[(Value, Value)]) -> Result<()> {
+        let malformed =
+            || error!(CertificateRejected, "the sides must differ only in their regions' programs");
+        let &(left, right) = equal.first().ok_or_else(malformed)?;
+        let (a, b) = (self.terms.producer(left), self.terms.producer(right));
+        let (Op::Region(old), Op::Region(new)) = (&a.op, &b.op) else { return Err(malformed()) };
+        let bodies: Vec<Program> = new.programs().into_iter().cloned().collect();
+        let fits = with_bodies(old, &bodies).as_ref() == Some(new)
+            && a.args == b.args
+            && certificates.len() == bodies.len()
+            && a.results().zip(b.results()).eq(equal.iter().copied());
+        if !fits {
+            return Err(malformed());
+        }
+        for ((certificate, source), result) in certificates.iter().zip(old.programs()).zip(&bodies)
+        {
+            replay(certificate, source, result, self.library, self.policy).map_err(|cause| {
+                error!(CertificateRejected, "inside its {}, {}", old.name(), cause.message())
+            })?;
+        }
+        self.fail_alike.join(left, right);
+        Ok(())
+    }
+
+    fn schema(
+        &mut self,
+        name: &str,
+        arguments: &Arguments,
+        stated: Option<f64>,
+        equal: &[(Value, Value)],
+    ) -> Result<()> {
+        let schema = schema(name).ok_or_else(|| unlisted(name))?;
+        self.allow(name, schema.arithmetic)?;
+        let conclusion = (schema.conclude)(&mut self.terms, arguments)?;
+        ensure!(
+            conclusion.equalities == equal,
+            CertificateRejected,
+            "`{name}` gives other equalities"
+        );
+        let is_bounded = schema.arithmetic == Arithmetic::Bounded;
+        match (conclusion.error, stated, self.policy.tolerance) {
+            (None, None, _) if !is_bounded => {}
+            (Some(error), Some(stated), Some(tolerance)) => {
+                // Text may round the stated error; the tolerance is held to the recomputed one.
+                let agrees = (error - stated).abs() <= 1e-9 * error;
+                ensure!(agrees, CertificateRejected, "the error is {error:e}, not {stated:e}");
+                ensure!(
+                    error <= tolerance,
+                    CertificateRejected,
+                    "the error {error:e} is past the tolerance {tolerance:e}"
+                );
+                let fresh = equal.iter().all(|pair| self.replaceable.remove(&pair.0));
+                ensure!(
+                    fresh,
+                    CertificateRejected,
+                    "only a constant of the source may be approximated, and only once"
+                );
+            }
+            _ => {
+                return Err(error!(CertificateRejected, "exactly the bounded steps state an error"));
+            }
+        }
+        Ok(())
+    }
+
+    /// `terms` has the term of each of the program's values.
+    fn failures<'p>(&mut self, program: &'p Program, terms: &[Value]) -> FxHashSet<Failure<'p>> {
+        let nodes = program.nodes().iter().filter(|node| node.op.can_fail());
+        let failure = |node: &'p tensure_ir::Node| match node.results().next() {
+            Some(first) => Failure::WithResults(self.fail_alike.find(terms[first.index()])),
+            None => {
+                let args = node.args.iter().map(|arg| self.equal.find(terms[arg.index()]));
+                Failure::Bare(&node.op, args.collect())
+            }
+        };
+        nodes.map(failure).collect()
+    }
+}
+
+fn unlisted(name: &str) -> Error {
+    error!(
+        CertificateRejected,
+        "no listed law is named {:?}",
+        name.chars().take(80).collect::<String>()
+    )
+}
+
+/// What a program requires, and what its ops need, of its sizes.
+pub(crate) struct Assumptions(FxHashSet<Condition>);
+
+impl Assumptions {
+    pub fn of(program: &Program) -> Self {
+        Self(conditions(program).cloned().collect())
+    }
+
+    /// Whether `program` plainly demands nothing more.
+    pub fn cover(&self, program: &Program) -> bool {
+        conditions(program).all(|condition| match condition {
+            _ if self.0.contains(condition) => true,
+            Condition::Compare(Compare::Eq, a, b) => self.0.contains(&Condition::equal(b, a)),
+            _ => false,
+        })
+    }
+}
+
+fn conditions(program: &Program) -> impl Iterator<Item = &Condition> {
+    program.requires().iter().chain(program.obligations().iter().map(|each| &each.claim))
+}
+
+/// Disjoint sets of terms, by union and find with path halving.
+#[derive(Default)]
+struct Partition {
+    parents: Vec<usize>,
+}
+
+impl Partition {
+    fn find(&mut self, term: Value) -> usize {
+        let mut at = term.index();
+        self.parents.extend(self.parents.len()..=at);
+        while self.parents[at] != at {
+            self.parents[at] = self.parents[self.parents[at]];
+            at = self.parents[at];
+        }
+        at
+    }
+
+    fn same(&mut self, a: Value, b: Value) -> bool {
+        self.find(a) == self.find(b)
+    }
+
+    fn join(&mut self, a: Value, b: Value) {
+        let (a, b) = (self.find(a), self.find(b));
+        self.parents[a.max(b)] = a.min(b);
+    }
+}

@@ -1,0 +1,317 @@
+//! Certificates as JSON text. Reading trusts nothing and refuses what it does not know.
+//!
+//! A table is `.tsr` text. A large constant that one of the two programs has is not copied: the
+//! table takes it as a further parameter. The certificates of regions are listed side by side,
+//! so the text is shallow however deeply they nest.
+
+use std::sync::LazyLock;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde_json::{Map, Value as Json, json};
+use tensure_ir::op::{Region, Rule, RuleKind, Source};
+use tensure_ir::{Builder, Error, Literal, Op, Program, Result, Type, ensure, error};
+
+use crate::checker::{Assumptions, rejected};
+use crate::step::{Reason, Step, import, with_bodies};
+use crate::{Certificate, Library, Policy, digest};
+
+const VERSION: u64 = 1;
+/// A constant with more elements is referred to, if it can be.
+const MOST_COPIED: usize = 16;
+
+impl Certificate {
+    /// The certificate as text, bound to the two programs and to the laws that it uses.
+    pub fn to_json(&self, source: &Program, result: &Program, library: &Library) -> Result<String> {
+        let constants = large_constants([source, result]).into_iter().zip(0..).collect();
+        let mut writer = Writer { constants, plain: Plain::default(), regions: vec![] };
+        let main = writer.proof(self)?;
+        let lines = |items: &[Json]| {
+            let items: Vec<_> = items.iter().map(|item| format!("\n    {item}")).collect();
+            format!("[{}\n  ]", items.join(","))
+        };
+        let fields = [
+            ("version", VERSION.to_string()),
+            ("source", json!(digest::of_program(source)).to_string()),
+            ("result", json!(digest::of_program(result)).to_string()),
+            ("laws", json!(digest::of_laws(&self.laws(), library)).to_string()),
+            ("terms", main["terms"].to_string()),
+            ("constants", main["constants"].to_string()),
+            ("steps", lines(main["steps"].as_array().map_or(&[], |steps| steps))),
+            ("regions", lines(&writer.regions)),
+        ];
+        let fields = fields.map(|(key, value)| format!("  \"{key}\": {value}"));
+        Ok(format!("{{\n{}\n}}\n", fields.join(",\n")))
+    }
+}
+
+/// Replays the certificate in `text`. Any failure is `CERTIFICATE_REJECTED`.
+pub fn verify(
+    text: &str,
+    source: &Program,
+    result: &Program,
+    library: &Library,
+    policy: Policy,
+) -> Result<()> {
+    let replay = || {
+        let json: Json = serde_json::from_str(text.strip_prefix('\u{feff}').unwrap_or(text))
+            .map_err(|cause| error!(CertificateRejected, "the certificate is not JSON: {cause}"))?;
+        let version = json["version"].as_u64().ok_or_else(|| malformed("version"))?;
+        ensure!(
+            version == VERSION,
+            CertificateRejected,
+            "the certificate has version {version}, not {VERSION}"
+        );
+        only(
+            &json,
+            &["version", "source", "result", "laws", "terms", "constants", "steps", "regions"],
+        )?;
+        for (role, program) in [("source", source), ("result", result)] {
+            let bound = json[role] == digest::of_program(program);
+            ensure!(bound, CertificateRejected, "the certificate is for another {role} program");
+        }
+
+        let constants = large_constants([source, result]);
+        let mut reader = Reader { constants, plain: Plain::default(), regions: vec![] };
+        let (source, result) = (reader.plain.program(source)?, reader.plain.program(result)?);
+        for region in list(&json, "regions")? {
+            only(region, &["terms", "constants", "steps"])?;
+            let region = reader.proof(region)?;
+            reader.regions.push(Some(region));
+        }
+        let (certificate, _) = reader.proof(&json)?;
+        certificate.check(&source, &result, library, policy)?;
+        let all_used = reader.regions.iter().all(Option::is_none);
+        ensure!(all_used, CertificateRejected, "no step uses one of the certificate's regions");
+        let bound = json["laws"] == digest::of_laws(&certificate.laws(), library);
+        ensure!(bound, CertificateRejected, "the certificate is for other laws of these names");
+        Ok(())
+    };
+    replay().map_err(rejected)
+}
+
+/// The large constants of the programs and of their regions, each once, in a fixed order.
+fn large_constants(programs: [&Program; 2]) -> Vec<Literal> {
+    let (mut stack, mut visited) = (programs.to_vec(), FxHashSet::default());
+    let (mut constants, mut listed) = (vec![], FxHashSet::default());
+    while let Some(program) = stack.pop() {
+        for node in program.nodes() {
+            match &node.op {
+                Op::Source(Source::Constant(literal))
+                    if literal.elements().len() > MOST_COPIED && listed.insert(literal) =>
+                {
+                    constants.push(literal.clone());
+                }
+                Op::Region(region) => {
+                    stack.extend(region.programs().into_iter().filter(|&body| visited.insert(body)))
+                }
+                _ => {}
+            }
+        }
+    }
+    // Printing and parsing changes which regions are one, and so the order of the visit.
+    constants
+        .sort_by(|a, b| (a.dtype(), a.shape(), a.bytes()).cmp(&(b.dtype(), b.shape(), b.bytes())));
+    constants
+}
+
+/// Gives all custom derivatives one rule. Rules are compared by identity, which text loses, and
+/// they have no bearing on values.
+#[derive(Default)]
+struct Plain {
+    done: FxHashMap<Program, Program>,
+}
+
+impl Plain {
+    fn program(&mut self, program: &Program) -> Result<Program> {
+        static RULE: LazyLock<Rule> = LazyLock::new(|| Rule::omitted(RuleKind::Jvp));
+        if program.nesting() == 0 {
+            return Ok(program.clone());
+        }
+        let mut builder = Builder::new();
+        builder.inherit(program);
+        let params = builder.params_of(program, Type::clone);
+        let results = builder.rewrite(program, &params, |builder, node, args| {
+            let Op::Region(region) = &node.op else {
+                return builder.apply_all(node.op.clone(), args);
+            };
+            let bodies = region.programs().into_iter().map(|body| self.body(body));
+            let bodies = bodies.collect::<Result<Vec<_>>>()?;
+            let mut region = with_bodies(region, &bodies).unwrap_or_else(|| region.clone());
+            if let Region::Custom { rule, .. } = &mut region {
+                *rule = RULE.clone();
+            }
+            builder.apply_all(Op::Region(region), args)
+        })?;
+        Ok(builder.finish(&results))
+    }
+
+    fn body(&mut self, body: &Program) -> Result<Program> {
+        // Programs compare equal whatever their obligations, and those must not be lost.
+        let alike = |a: &Program| Assumptions::of(a).cover(body) && Assumptions::of(body).cover(a);
+        if let Some(plain) = self.done.get(body).filter(|plain| alike(plain)) {
+            return Ok(plain.clone());
+        }
+        let plain = self.program(body)?;
+        self.done.insert(body.clone(), plain.clone());
+        Ok(plain)
+    }
+}
+
+struct Writer {
+    constants: FxHashMap<Literal, usize>,
+    plain: Plain,
+    regions: Vec<Json>,
+}
+
+impl Writer {
+    fn proof(&mut self, certificate: &Certificate) -> Result<Json> {
+        let (terms, constants) = match &certificate.table {
+            Some(table) => self.table(table)?,
+            None => (String::new(), vec![]),
+        };
+        let steps =
+            certificate.steps.iter().map(|step| self.step(step)).collect::<Result<Vec<_>>>()?;
+        Ok(json!({ "terms": terms, "constants": constants, "steps": steps }))
+    }
+
+    fn table(&mut self, table: &Program) -> Result<(String, Vec<usize>)> {
+        let (table, mut builder, mut used) = (self.plain.program(table)?, Builder::new(), vec![]);
+        let params = builder.params_of(&table, Type::clone);
+        let terms = builder.rewrite(&table, &params, |builder, node, args| match &node.op {
+            Op::Source(Source::Constant(literal)) if self.constants.contains_key(literal) => {
+                used.push(self.constants[literal]);
+                Ok(vec![
+                    builder.param(format!("constant{}", self.constants[literal]), literal.ty()),
+                ])
+            }
+            op => builder.apply_all(op.clone(), args),
+        })?;
+        Ok((tensure_syntax::print(&builder.finish(&terms))?, used))
+    }
+
+    fn step(&mut self, step: &Step<usize>) -> Result<Json> {
+        let mut json = match &step.reason {
+            Reason::Law(name) => json!({ "by": "law", "name": name }),
+            Reason::Congruence => json!({ "by": "congruence" }),
+            Reason::Fold => json!({ "by": "fold" }),
+            Reason::Region(certificates) => {
+                let mut positions = vec![];
+                for certificate in certificates {
+                    let proof = self.proof(certificate)?;
+                    positions.push(self.regions.len());
+                    self.regions.push(proof);
+                }
+                json!({ "by": "region", "regions": positions })
+            }
+            Reason::Schema { name, terms, integers, error } => {
+                json!({ "by": "schema", "name": name, "terms": terms, "integers": integers, "error": error })
+            }
+        };
+        json["equal"] = json!(step.equal);
+        Ok(json)
+    }
+}
+
+struct Reader {
+    constants: Vec<Literal>,
+    plain: Plain,
+    /// The certificates read so far and not yet used, each with how deeply others nest in it.
+    regions: Vec<Option<(Certificate, usize)>>,
+}
+
+impl Reader {
+    fn proof(&mut self, json: &Json) -> Result<(Certificate, usize)> {
+        let text = json["terms"].as_str().ok_or_else(|| malformed("terms"))?;
+        let constant = |json: &Json| self.constants.get(position(json)?).cloned();
+        let constants = each(json, "constants", constant)?;
+        let table =
+            (!text.is_empty() || !constants.is_empty()).then(|| self.table(text, constants));
+        let table = table.transpose().map_err(|cause| {
+            error!(CertificateRejected, "the certificate's terms are damaged: {}", cause.message())
+        })?;
+        let (mut steps, mut nesting) = (vec![], 0);
+        for (number, step) in list(json, "steps")?.iter().enumerate() {
+            steps.push(self.step(step, &mut nesting).map_err(|cause| {
+                error!(CertificateRejected, "step {number} fails: {}", cause.message())
+            })?);
+        }
+        ensure!(
+            nesting <= Program::MAX_NESTING,
+            CertificateRejected,
+            "its regions nest too deeply"
+        );
+        Ok((Certificate { table, steps }, nesting))
+    }
+
+    fn table(&mut self, text: &str, constants: Vec<Literal>) -> Result<Program> {
+        let open = self.plain.program(&tensure_syntax::parse(text, "terms")?)?;
+        let (types, mut builder) = (open.param_types(), Builder::new());
+        let (own, referred) = types.split_at(types.len().saturating_sub(constants.len()));
+        let fit = referred.iter().cloned().eq(constants.iter().map(Literal::ty));
+        ensure!(fit, CertificateRejected, "they do not take the constants that are listed");
+        let mut params = builder.params(own.to_vec());
+        for constant in constants {
+            params.push(builder.constant(constant)?);
+        }
+        let values = import(&mut builder, &open, &params)?;
+        let terms: Vec<_> = open.results().iter().map(|value| values[value.index()]).collect();
+        Ok(builder.finish(&terms))
+    }
+
+    fn step(&mut self, json: &Json, nesting: &mut usize) -> Result<Step<usize>> {
+        let name = || json["name"].as_str().map(String::from).ok_or_else(|| malformed("name"));
+        let (reason, fields): (_, &[_]) = match json["by"].as_str() {
+            Some("law") => (Reason::Law(name()?), &["by", "equal", "name"]),
+            Some("congruence") => (Reason::Congruence, &["by", "equal"]),
+            Some("fold") => (Reason::Fold, &["by", "equal"]),
+            Some("region") => {
+                let inner =
+                    each(json, "regions", |json| self.regions.get_mut(position(json)?)?.take())?;
+                *nesting = inner.iter().map(|inner| inner.1 + 1).fold(*nesting, usize::max);
+                let certificates = inner.into_iter().map(|inner| inner.0).collect();
+                (Reason::Region(certificates), &["by", "equal", "regions"])
+            }
+            Some("schema") => {
+                let (terms, integers) =
+                    (each(json, "terms", position)?, each(json, "integers", Json::as_i64)?);
+                let error = json["error"].as_f64();
+                if error.is_none() && !json["error"].is_null() {
+                    return Err(malformed("error"));
+                }
+                let reason = Reason::Schema { name: name()?, terms, integers, error };
+                (reason, &["by", "equal", "name", "terms", "integers", "error"])
+            }
+            _ => return Err(malformed("by")),
+        };
+        only(json, fields)?;
+        let equal = each(json, "equal", |pair| match &pair.as_array()?[..] {
+            [left, right] => position(left).zip(position(right)),
+            _ => None,
+        })?;
+        Ok(Step { reason, equal, location: None })
+    }
+}
+
+fn malformed(field: &str) -> Error {
+    error!(CertificateRejected, "the field `{field}` is missing or damaged")
+}
+
+fn position(json: &Json) -> Option<usize> {
+    json.as_u64()?.try_into().ok()
+}
+
+fn list<'j>(json: &'j Json, field: &str) -> Result<&'j Vec<Json>> {
+    json[field].as_array().ok_or_else(|| malformed(field))
+}
+
+fn each<T>(json: &Json, field: &str, read: impl FnMut(&Json) -> Option<T>) -> Result<Vec<T>> {
+    list(json, field)?.iter().map(read).collect::<Option<_>>().ok_or_else(|| malformed(field))
+}
+
+fn only(json: &Json, fields: &[&str]) -> Result<()> {
+    let mut keys = json.as_object().into_iter().flat_map(Map::keys);
+    match keys.find(|key| !fields.contains(&key.as_str())) {
+        Some(key) => Err(error!(CertificateRejected, "the field {key:.40?} is unknown")),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,26 @@
+//! Laws as data, and certificates that two programs are equal by them.
+//!
+//! A term is a [`Value`](tensure_ir::Value) in an IR builder, so terms are shared and typed by the
+//! IR's own rules. A [`Proof`] gathers equalities between terms and ends in a [`Certificate`].
+//!
+//! A false claim can be accepted only through a fault in `checker`, `law`, `schema`, the IR's
+//! typing, or a false law. Nothing in `proof` is trusted, and nothing here knows of search.
+
+mod arithmetic;
+mod checker;
+mod digest;
+mod json;
+mod law;
+mod library;
+mod proof;
+pub mod schema;
+mod step;
+mod trial;
+
+pub use arithmetic::{Arithmetic, Policy};
+pub use json::verify;
+pub use law::{Direction, Graph, Kind, Law, Match};
+pub use library::{Entry, Library};
+pub use proof::Proof;
+pub use step::{Arguments, Certificate, Conclusion, Schema};
+pub use trial::{Trials, check_law, check_laws};

@@ -1,0 +1,202 @@
+//! Tries a law on the interpreter, on generated terms that its guard accepts. Trials are seeded,
+//! so a verdict repeats. They find false laws; they prove none.
+
+mod data;
+mod terms;
+
+use fastrand::Rng;
+use tensure_ir::op::{Elementwise, Source};
+use tensure_ir::{Builder, DType, Literal, Op, Program, Result, Scalar, Type, ensure, error};
+use tensure_runtime::Tensor;
+use tensure_syntax::write_scalar;
+
+use crate::law::{Family, SiteForm};
+use crate::{Arithmetic, Law, Library, Proof};
+
+/// Trials stop at this many bindings, or after this many attempts to find them.
+const BINDINGS: usize = 300;
+const ATTEMPTS: usize = 40_000;
+/// Each binding is run on this many sets of values.
+const RUNS: usize = 3;
+/// A derivation is replayed on this many bindings, each for at most this many rounds and terms.
+const REPLAYS: usize = 30;
+const ROUNDS: usize = 6;
+const MOST_TERMS: usize = 2_000;
+
+/// What a law was tried on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Trials {
+    /// Generated left sides that the guard accepted.
+    pub bindings: usize,
+    /// Elements on which the two sides were compared.
+    pub elements: usize,
+}
+
+/// Tries every law of `library`, and stops at the first that fails.
+pub fn check_laws(library: &Library) -> Result<Vec<(&Law, Trials)>> {
+    library.laws().iter().map(|law| Ok((law, check_law(library, law)?))).collect()
+}
+
+/// Tries `law`, and replays its derivation from the laws of `library`.
+pub fn check_law(library: &Library, law: &Law) -> Result<Trials> {
+    try_law(library, law).map_err(|error| error.at(Some(&law.location)))
+}
+
+fn try_law(library: &Library, law: &Law) -> Result<Trials> {
+    let (mut rng, mut trials, name) = (Rng::with_seed(1), Trials::default(), &law.name);
+    // With nothing summed along an axis, there is nothing that `reorder` allows.
+    let is_exact = law.arithmetic == Arithmetic::Exact
+        || law.arithmetic == Arithmetic::Reorder && !folds_along_axes(law);
+    for _ in 0..ATTEMPTS {
+        let Some(sides) = terms::sides(law, &mut rng) else { continue };
+        let (program, tolerance) = if is_exact { (sides.clone(), None) } else { widened(&sides)? };
+        for _ in 0..RUNS {
+            let args = data::arguments(&program, law, is_exact, &mut rng)?;
+            let results = tensure_interp::run(&program, &args)?;
+            for right in &results[1..] {
+                match compare(&results[0], right, tolerance) {
+                    Ok(compared) => trials.elements += compared,
+                    Err(at) => return Err(refuted(law, &sides, &args, [&results[0], right], at)),
+                }
+            }
+        }
+        if !law.derivation.is_empty() && trials.bindings < REPLAYS {
+            derive(library, law, &sides)?;
+        }
+        trials.bindings += 1;
+        if trials.bindings == BINDINGS {
+            break;
+        }
+    }
+    if trials.elements == 0 {
+        let error = error!(
+            InvalidArgument,
+            "the law `{name}` could not be tried: it applies to no generated term with a value"
+        );
+        return Err(error.with_help("check that both sides have one type, and that the guard accepts axes of 4 elements or fewer"));
+    }
+    Ok(trials)
+}
+
+fn folds_along_axes(law: &Law) -> bool {
+    use Family::*;
+    let folds = |family: &Family| {
+        matches!(family, Contract | Reduce(_) | Cumulative(_) | Hartley | Overlap)
+    };
+    law.sites.iter().any(
+        |site| matches!(&site.form, SiteForm::Op { families, .. } if families.iter().any(folds)),
+    )
+}
+
+/// The same program with `f64` for every float, so that rounding cannot hide a false law or
+/// refute a true one, and the relative error to allow it.
+fn widened(program: &Program) -> Result<(Program, Option<f64>)> {
+    let wide = |dtype: DType| if dtype.is_float() { DType::F64 } else { dtype };
+    let (mut builder, mut tolerance) = (Builder::new(), 1e-9_f64);
+    let params = builder.params_of(program, |ty: &Type| ty.with_dtype(wide(ty.dtype)));
+    let results = builder.rewrite(program, &params, |builder, node, args| {
+        let op = match &node.op {
+            Op::Elementwise(Elementwise::Cast(to)) => Op::Elementwise(Elementwise::Cast(wide(*to))),
+            Op::Source(Source::Constant(literal)) => {
+                // A number such as 0.1 was rounded to the narrow dtype already.
+                for number in literal.elements().filter(|x| (x.to_f64() * 4.0).fract().abs() > 0.0)
+                {
+                    let next = Scalar::from_bits(number.dtype(), number.bits() ^ 1);
+                    tolerance = tolerance.max(8.0 * (next.to_f64() / number.to_f64() - 1.0).abs());
+                }
+                let literal = Literal::from_scalars(
+                    wide(literal.dtype()),
+                    literal.shape(),
+                    literal.elements(),
+                );
+                Op::Source(Source::Constant(literal?))
+            }
+            op => op.clone(),
+        };
+        builder.apply_all(op, args)
+    })?;
+    Ok((builder.finish(&results), Some(tolerance)))
+}
+
+/// How many elements were compared, or the position of one that differs. Under a tolerance, an
+/// element where the left side is not finite has no value over the reals, and is passed over.
+fn compare(left: &Tensor, right: &Tensor, tolerance: Option<f64>) -> Result<usize, usize> {
+    let finite = left.elements().map(|x| x.to_f64().abs()).filter(|x| x.is_finite());
+    let (scale, mut compared) = (finite.fold(1.0, f64::max), 0);
+    for (at, (a, b)) in left.elements().zip(right.elements()).enumerate() {
+        let (x, y) = (a.to_f64(), b.to_f64());
+        let agree = match tolerance.filter(|_| a.dtype().is_float()) {
+            Some(_) if !x.is_finite() => continue,
+            Some(tolerance) => (x - y).abs() <= tolerance * scale,
+            None => a == b || x.is_nan() && y.is_nan(),
+        };
+        if !agree {
+            return Err(at);
+        }
+        compared += 1;
+    }
+    Ok(compared)
+}
+
+fn refuted(
+    law: &Law,
+    sides: &Program,
+    args: &[Tensor],
+    results: [&Tensor; 2],
+    at: usize,
+) -> tensure_ir::Error {
+    let bindings = sides.params().iter().zip(args).map(|(param, arg)| {
+        let elements: Vec<_> = arg.elements().map(write_scalar).collect();
+        format!("{} = {} ({})", param.name, sides.ty(param.value), elements.join(" "))
+    });
+    let bindings = bindings.collect::<Vec<_>>().join(", ");
+    let [left, right] = results.map(|side| write_scalar(side.get(at)));
+    let (name, arithmetic, terms) =
+        (&law.name, law.arithmetic, tensure_syntax::print(sides).unwrap_or_default());
+    let help = match arithmetic {
+        Arithmetic::Exact | Arithmetic::Reorder => {
+            "mend it, narrow it with `:when`, or mark it `real` if it holds only over the reals"
+        }
+        Arithmetic::Real | Arithmetic::Bounded => "mend it, or narrow it with `:when`",
+    };
+    error!(
+        InvalidArgument,
+        "the law `{name}` is false in {arithmetic} arithmetic; counterexample: with {bindings}, element {at} \
+         is {left} on the left and {right} on the right, where the sides are\n{}",
+        terms.trim_end()
+    )
+    .with_help(help)
+}
+
+/// Applies the laws of the derivation to both sides until they meet.
+fn derive(library: &Library, law: &Law, sides: &Program) -> Result<()> {
+    let name = &law.name;
+    let used: Vec<_> = law.derivation.iter().filter_map(|name| library.law(name)).collect();
+    for Law { name: weaker, arithmetic, .. } in &used {
+        let strong_enough = *arithmetic <= law.arithmetic;
+        ensure!(
+            strong_enough,
+            InvalidArgument,
+            "the law `{name}` is {}, but `{weaker}` is only {arithmetic}",
+            law.arithmetic
+        );
+    }
+    let mut proof = Proof::new(sides)?;
+    let roots = proof.roots();
+    for _ in 0..ROUNDS {
+        proof.apply_below(&roots, &used);
+        if roots.iter().all(|&side| proof.equal(roots[0], side)) {
+            return Ok(());
+        }
+        if proof.terms().node_count() > MOST_TERMS {
+            break;
+        }
+    }
+    let terms = tensure_syntax::print(sides)?;
+    Err(error!(
+        InvalidArgument,
+        "the law `{name}` does not follow from its derivation, where the sides are\n{}",
+        terms.trim_end()
+    )
+    .with_help("name the missing laws after `:by`, or leave it out to state an axiom"))
+}

@@ -1,0 +1,3 @@
+//! The law library, its language, and the checker.
+
+mod library;
