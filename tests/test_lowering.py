@@ -102,6 +102,14 @@ def test_carries_that_trade_places_keep_their_values():
     same(ts.jit(rotate)(a, b, c), [b[::-1], c[::-1], a])
 
 
+@pytest.mark.parametrize("n", [5, 17, 100])
+def test_a_wide_comparison_folds_across_narrow_lanes(n):
+    def f(x, y):
+        return tnp.any(tnp.broadcast_to(x < y, n)), tnp.all(tnp.broadcast_to(x > y, n))
+
+    assert ts.jit(f)(np.float64(1), np.float64(2)) == (True, False)
+
+
 def test_temporaries_reuse_memory():
     def chain(x):
         for _ in range(12):

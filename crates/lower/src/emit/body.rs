@@ -72,10 +72,10 @@ impl Emitter<'_> {
         nest.outputs.iter().map(addend).collect()
     }
 
-    /// The mask of the first `count` lanes, at the width of `like`.
-    pub(super) fn first_lanes(&mut self, count: usize, lanes: usize, like: Lane) -> Var {
-        let numbers = self.b.define(Expr::LaneNumbers, Ty::Vector(like.integer(), lanes));
-        let count = self.b.bits(like.integer(), count as u64);
+    /// The mask of the first `count` lanes.
+    pub(super) fn first_lanes(&mut self, count: usize, lanes: usize) -> Var {
+        let numbers = self.b.define(Expr::LaneNumbers, Ty::Vector(Lane::I32, lanes));
+        let count = self.b.bits(Lane::I32, count as u64);
         self.b.compare(Compare::Lt, numbers, count)
     }
 

@@ -260,7 +260,7 @@ impl Emitter<'_> {
                 if let Some(Spread { count, lanes, .. }) = spare {
                     let before = total
                         .map_or_else(|| self.identity(walk, output, monoid), |total| total.value);
-                    let active = self.first_lanes(count, lanes, self.b.lane(next));
+                    let active = self.first_lanes(count, lanes);
                     next = self.b.select(active, next, before);
                 }
                 *total = Some(next.into());

@@ -205,13 +205,17 @@ impl Builder {
         self.bits(lane, bits)
     }
 
-    /// `x`, which has one lane or `lanes` already, in `lanes` lanes.
+    /// `x`, which has one lane or `lanes` already, in `lanes` lanes. A mask narrows to fit.
     pub fn splat(&mut self, x: Var, lanes: usize) -> Var {
         let (lane, had) = self.vector(x);
         if had == lanes {
             return x;
         }
         debug_assert_eq!(had, 1);
+        if lane == Lane::M64 && lanes * lane.bytes() > self.target.vector_bytes {
+            let narrow = self.convert(x, Lane::M32);
+            return self.splat(narrow, lanes);
+        }
         let expr = self.as_constant(x).map_or(Expr::Splat(x), Expr::Constant);
         self.define(expr, Ty::Vector(lane, lanes))
     }
