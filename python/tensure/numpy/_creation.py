@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from tensure._tracing import Dim, Tracer, apply, fail, is_tracing, read_only_view
+from tensure._tracing import Dim, Tracer, allocates, apply, fail, is_tracing, read_only_view
 
 import numpy as np
 from tensure.numpy._arguments import (
@@ -18,6 +18,7 @@ from tensure.numpy._arguments import (
 )
 
 
+@allocates
 def asarray(
     a: ArrayLike, dtype: DTypeLike = None, *, device: str | None = None, copy: bool | None = None
 ) -> Array:
@@ -31,6 +32,7 @@ def asarray(
     return apply("asarray", a, dtype)
 
 
+@allocates
 def array(
     object: ArrayLike, dtype: DTypeLike = None, *, copy: bool | None = True, ndmin: int = 0
 ) -> Array:
@@ -46,6 +48,7 @@ def from_dlpack(x: Any, /, *, device: str | None = None, copy: bool | None = Non
     return asarray(x if isinstance(x, Tracer) else np.from_dlpack(x), device=device, copy=copy)
 
 
+@allocates
 def copy(a: ArrayLike, order: str = "K") -> Array:
     """A new array. Its `order` is no part of its value, and is always row-major."""
     return apply("copy", a)
@@ -60,20 +63,24 @@ def astype(
     return apply("astype", x, as_dtype(dtype or float, device))
 
 
+@allocates
 def zeros(shape: Shape, dtype: DTypeLike = None, *, device: str | None = None) -> Array:
     return apply("zeros", shape, as_dtype(dtype, device))
 
 
+@allocates
 def ones(shape: Shape, dtype: DTypeLike = None, *, device: str | None = None) -> Array:
     return apply("ones", shape, as_dtype(dtype, device))
 
 
+@allocates
 def full(
     shape: Shape, fill_value: ArrayLike, dtype: DTypeLike = None, *, device: str | None = None
 ) -> Array:
     return apply("full", shape, fill_value, as_dtype(dtype, device))
 
 
+@allocates
 def full_like(
     a: ArrayLike,
     fill_value: ArrayLike,
