@@ -1,7 +1,6 @@
 """Linear algebra beyond `tensure.numpy.linalg`, with the arguments of `scipy.linalg`."""
 
 from tensure._tracing import apply, fail
-
 from tensure.numpy._arguments import Array, ArrayLike
 
 __all__ = ["cho_solve", "solve_triangular"]

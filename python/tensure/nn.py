@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from tensure._tracing import apply
-
 from tensure.numpy._arguments import Array, ArrayLike, Axes, DTypeLike, Shape, Size, as_dtype
 
 __all__ = [

@@ -4,7 +4,6 @@ A key is an array of two `uint32`. The same key gives the same numbers, so `spli
 """
 
 from tensure._tracing import apply
-
 from tensure.numpy._arguments import Array, ArrayLike, DTypeLike, Shape, as_dtype
 
 __all__ = [

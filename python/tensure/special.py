@@ -1,7 +1,6 @@
 """Special functions, as in `jax.scipy.special`."""
 
 from tensure._tracing import apply
-
 from tensure.nn import logsumexp
 from tensure.numpy._arguments import Array, ArrayLike, Axes
 

@@ -1,6 +1,7 @@
 """Runs a table of expressions both through a peer library and through Tensure."""
 
 import numpy as np
+
 import tensure as ts
 
 BACKENDS = ["native", "reference"]

@@ -7,9 +7,10 @@ import ml_dtypes
 import numpy as np
 import pytest
 import scipy.special
+
 import tensure as ts
 import tensure.numpy as tnp
-
+from checks import fails
 from library.expressions import BACKENDS, agree
 
 NARROW = [ml_dtypes.bfloat16, ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e5m2]
@@ -30,9 +31,24 @@ def each(dtypes):
 def samples(dtype):
     if dtype in FLOATS:
         info = ml_dtypes.finfo(dtype)
-        sizes = [0, float(info.smallest_subnormal), 0.3, 0.5, 1, 1.5, 2.5, 3, 7, 100, float(info.max), np.inf]
+        sizes = [
+            0,
+            float(info.smallest_subnormal),
+            0.3,
+            0.5,
+            1,
+            1.5,
+            2.5,
+            3,
+            7,
+            100,
+            float(info.max),
+            np.inf,
+        ]
         return np.array([*sizes, *(-np.array(sizes)), np.nan]).astype(dtype)
-    least, greatest = (0, 1) if dtype.kind == "b" else (ml_dtypes.iinfo(dtype).min, ml_dtypes.iinfo(dtype).max)
+    least, greatest = (
+        (0, 1) if dtype.kind == "b" else (ml_dtypes.iinfo(dtype).min, ml_dtypes.iinfo(dtype).max)
+    )
     values = [least, least + 1, -7, -2, -1, 0, 1, 2, 3, 5, 31, 64, greatest - 1, greatest]
     return np.array([x for x in values if least <= x <= greatest], object).astype(dtype)
 
@@ -55,7 +71,9 @@ def same(got, want, name, ulps=0):
     got, want = widened(got), widened(want)
     np.testing.assert_array_equal(got, want, err_msg=name)
     if want.dtype in FLOATS and name not in SIGN_OF_ZERO_IS_OPEN:
-        np.testing.assert_array_equal(np.signbit(got) & (want == 0), np.signbit(want) & (want == 0), name)
+        np.testing.assert_array_equal(
+            np.signbit(got) & (want == 0), np.signbit(want) & (want == 0), name
+        )
 
 
 SIGN_OF_ZERO_IS_OPEN = {"maximum", "minimum", "fmax", "fmin", "sign", "relu", "max", "min", "sort"}
@@ -64,7 +82,7 @@ EXACT = """add subtract multiply divide floor_divide remainder fmod maximum mini
     negative abs sign square floor ceil trunc rint sqrt isnan isinf isfinite signbit copysign
     bitwise_and bitwise_or bitwise_xor invert left_shift right_shift""".split()  # noqa: SIM905
 ROUNDED = """exp exp2 expm1 log log2 log10 log1p cbrt sin cos tan asin acos atan sinh cosh tanh
-    asinh acosh atanh atan2 hypot logaddexp power""".split()  # noqa: SIM905
+    asinh acosh atanh atan2 hypot power""".split()  # noqa: SIM905
 
 
 def by_numpy(name, *args):
@@ -100,9 +118,8 @@ def test_elementwise_ops(dtype, backend):
     for name, got in ts.jit(ops, backend=backend, math="exact")(x, y).items():
         same(got, wants[name], name, ulps=4 * (name in ROUNDED))
     for name in wants.keys() - admitted:
-        with pytest.raises(ts.Error) as caught:
+        with fails("DTYPE", "not defined"):
             getattr(tnp, name)(*operands(name, x, y))
-        assert caught.value.code == "DTYPE", name
 
 
 @each(FLOATS)
@@ -114,6 +131,7 @@ def test_activations_round_once(dtype, backend):
         "sigmoid": expit(wide),
         "silu": wide * expit(wide),
         "gelu": wide * expit(np.sqrt(8 / np.pi) * (wide + 0.044715 * wide**3)),
+        "softplus": np.logaddexp(wide, 0),
         "softmax": scipy.special.softmax(wide),
     }
     gots = ts.jit(lambda x: {name: getattr(ts.nn, name)(x) for name in wants}, backend=backend)(x)
@@ -154,7 +172,9 @@ def test_reductions_products_and_layout(dtype, backend):
 @each(FLOATS[2:])
 def test_narrow_floats_accumulate_in_float32(dtype, backend):
     x = np.full(4096, 1 / 64).astype(dtype)
-    gots = ts.jit(lambda x: [x.sum(), x @ tnp.ones_like(x), 4096 * x.mean().astype(float)], backend=backend)(x)
+    gots = ts.jit(
+        lambda x: [x.sum(), x @ tnp.ones_like(x), 4096 * x.mean().astype(float)], backend=backend
+    )(x)
     assert [float(got) for got in gots] == [64, 64, 64]
 
 
@@ -169,8 +189,17 @@ def test_extremes_start_from_the_dtypes_own_identity(dtype, backend):
 def cast_by_numpy(x, dtype):
     """Floats saturate on the way to an integer, and NaN gives 0."""
     if x.dtype in FLOATS and dtype in INTEGERS:
-        info, wide = ml_dtypes.iinfo(dtype), np.nan_to_num(x.astype(np.longdouble if x.itemsize == 8 else "f4").astype(np.longdouble))
-        return np.clip(wide, info.min, info.max).astype(widened(np.zeros((), dtype)).dtype).astype(dtype)
+        info, wide = (
+            ml_dtypes.iinfo(dtype),
+            np.nan_to_num(
+                x.astype(np.longdouble if x.itemsize == 8 else "f4").astype(np.longdouble)
+            ),
+        )
+        return (
+            np.clip(wide, info.min, info.max)
+            .astype(widened(np.zeros((), dtype)).dtype)
+            .astype(dtype)
+        )
     if dtype in NARROW:
         return widened(x).astype(np.float32).astype(dtype)
     return widened(x).astype(np.int8 if dtype == ml_dtypes.int4 else dtype).astype(dtype)
@@ -190,7 +219,9 @@ def test_casts_from_every_bit_pattern(dtype, backend):
 
 
 def test_float64_rounds_to_float16_once(backend):
-    x = np.array([1 + 2.0**-11 + 2.0**-40, -(1 + 3 * 2.0**-11 - 2.0**-40), 2.0**-25 + 2.0**-70, -0.0])
+    x = np.array(
+        [1 + 2.0**-11 + 2.0**-40, -(1 + 3 * 2.0**-11 - 2.0**-40), 2.0**-25 + 2.0**-70, -0.0]
+    )
     same(ts.jit(lambda x: x.astype(np.float16), backend=backend)(x), x.astype(np.float16), "cast")
     constant = ts.jit(lambda y: y + float(x[0]), backend=backend)(np.float16(0))
     assert constant == x[0].astype(np.float16)
@@ -198,8 +229,12 @@ def test_float64_rounds_to_float16_once(backend):
 
 def test_promotion_of_every_pair(backend):
     arrays = [np.ones(1, dtype) for dtype in DTYPES]
-    table = ts.jit(lambda xs: [[tnp.maximum(x, y) for y in xs] for x in xs], backend=backend)(arrays)
-    assert [[z.dtype for z in row] for row in table] == [[np.result_type(a, b) for b in DTYPES] for a in DTYPES]
+    table = ts.jit(lambda xs: [[tnp.maximum(x, y) for y in xs] for x in xs], backend=backend)(
+        arrays
+    )
+    assert [[z.dtype for z in row] for row in table] == [
+        [np.result_type(a, b) for b in DTYPES] for a in DTYPES
+    ]
 
 
 @each(DTYPES)
@@ -208,7 +243,10 @@ def test_python_numbers_are_weak(dtype, backend):
         return [x * True, x * flag, x * 2, x * (count + 1), x * 0.5, x * tnp.sqrt(rate / 4)]
 
     gots = ts.jit(products, backend=backend)(np.ones(2, dtype), True, 1, 1.0)
-    whole, real = np.dtype(int) if dtype.kind == "b" else dtype, dtype if dtype in FLOATS else np.dtype(float)
+    whole, real = (
+        np.dtype(int) if dtype.kind == "b" else dtype,
+        dtype if dtype in FLOATS else np.dtype(float),
+    )
     assert [got.dtype for got in gots] == [dtype, dtype, whole, whole, real, real]
     assert [float(got[0]) for got in gots] == [1, 1, 2, 2, 0.5, 0.5]
 
@@ -223,7 +261,14 @@ def test_a_python_integer_must_fit_when_the_program_runs(backend):
 
 def test_integers_compare_by_their_exact_values(backend):
     def comparisons(small, big, signed, number):
-        return [small < 300, small == number, number > small, big > signed, big == signed, big != -1]
+        return [
+            small < 300,
+            small == number,
+            number > small,
+            big > signed,
+            big == signed,
+            big != -1,
+        ]
 
     args = np.uint8([44, 255]), np.uint64([2**64 - 1, 2**53 + 1]), np.int64([-1, 2**53]), 300
     agree(ts.jit(comparisons, backend=backend)(*args), comparisons(*args))

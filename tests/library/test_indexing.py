@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
-import tensure as ts
 
+import tensure as ts
+from checks import fails
 from library.expressions import (
     agree,
     agrees_compiled,
@@ -116,9 +117,9 @@ def test_a_traced_mask_takes_a_value_that_is_the_same_for_each_element():
 )
 def test_bad_indices_are_named(code, expression, words):
     function, args = function_of(expression)
-    with pytest.raises(ts.Error) as caught:
+    with fails(code) as caught:
         ts.jit(function)(*args)
-    assert caught.value.code == code and words in str(caught.value)
+    assert words in str(caught.value)
 
 
 def test_a_stencil_holds_for_every_size_and_clamps_as_numpy_does():
@@ -128,3 +129,13 @@ def test_a_stencil_holds_for_every_size_and_clamps_as_numpy_does():
     program = ts.trace(stencil, ts.spec("f64[n]"), strict=True)
     for size in range(1, 7):
         agree(program(np.arange(size) ** 2.0), stencil(np.arange(size) ** 2.0))
+
+
+def test_requirements_and_halves_keep_the_types_of_slices_plain():
+    def parts(x, y):
+        half = x.shape[0] // 2
+        return x[2:], x[:4], x[-3:], x[:half], x[half:], x[: y.shape[0]]
+
+    program = ts.trace(parts, ts.spec("f32[n]"), ts.spec("f32[m]"), requires=["n >= 4", "m < n"])
+    sizes = ["n - 2", "4", "3", "n//2", "n - n//2", "m"]
+    assert program.result_types == [f"f32[{size}]" for size in sizes]

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 import scipy.linalg
+
 import tensure as ts
 import tensure.numpy as tnp
-
 from library.expressions import (
     ARRAYS,
     agree,
@@ -23,13 +23,16 @@ EXPRESSIONS = table("""
     [la.cholesky(q @ q.T), la.cholesky(qs @ qs.mT, upper=True), la.cholesky(q + 9 * np.eye(4))]
     [la.matrix_power(qs, 0), la.matrix_power(q, 5), la.matrix_power(qs, -2)]
     [la.multi_dot([m, q, q, n.T]), la.multi_dot([u, m, v]), la.multi_dot([m, q, v])]
-    [la.norm(t), la.norm(v, 1), la.norm(v, 3), la.norm(v, -np.inf), la.norm(v, 0), la.norm(m, "fro")]
+    [la.norm(t), la.norm(v, 1), la.norm(v, 3)]
+    [la.norm(v, -np.inf), la.norm(v, 0), la.norm(m, "fro")]
     [la.norm(m, 1), la.norm(m, -1), la.norm(m, np.inf), la.norm(t, -np.inf, (2, 0), True)]
     [la.norm(t, axis=1), la.norm(t, axis=(0, 2)), la.norm(j), la.norm(m, keepdims=True)]
     [la.vector_norm(t, axis=(0, 1), ord=1.5), la.matrix_norm(t), la.matrix_norm(t, ord=1)]
     [la.trace(qs), la.diagonal(t, offset=1), la.outer(u, v), la.vecdot(m, v), la.matmul(m, v)]
-    [sl.solve_triangular(q, v), sl.solve_triangular(q, m.T, lower=True), sl.solve_triangular(q, v, "T")]
-    [sl.solve_triangular(q, q, 1, True, True), sl.cho_solve((q, True), v), sl.cho_solve((q, False), q)]
+    [sl.solve_triangular(q, v), sl.solve_triangular(q, m.T, lower=True)]
+    [sl.solve_triangular(q, v, "T")]
+    [sl.solve_triangular(q, q, 1, True, True)]
+    [sl.cho_solve((q, True), v), sl.cho_solve((q, False), q)]
 """)
 
 
@@ -56,14 +59,17 @@ def test_integers_compute_in_float64_and_floats_keep_their_dtype():
 
 
 @pytest.mark.parametrize(
-    "expression, words", [("la.inv(m)", "square"), ("la.solve(q, u)", "4 and 3"), ("la.norm(q, 2)", "SVD")]
+    "expression, words",
+    [("la.inv(m)", "square"), ("la.solve(q, u)", "4 and 3"), ("la.norm(q, 2)", "SVD")],
 )
 def test_what_cannot_be_computed_is_refused(expression, words):
     with pytest.raises(ts.Error, match=words):
         value_of(expression, la=tnp.linalg)
 
 
-@pytest.mark.parametrize("part, axes", [(np.s_[:], (0, 1, 2)), (np.s_[0, :2, :3], (1, 2)), (np.s_[0, 0], (2,))])
+@pytest.mark.parametrize(
+    "part, axes", [(np.s_[:], (0, 1, 2)), (np.s_[0, :2, :3], (1, 2)), (np.s_[0, 0], (2,))]
+)
 def test_hartley_convolution_is_circular(part, axes):
     x, kernel = ARRAYS["t"], np.cos(ARRAYS["t"])[part]
     sizes = [x.shape[axis] for axis in axes]

@@ -6,9 +6,8 @@ import math
 import numpy as np
 import pytest
 import scipy.special
-import tensure as ts
-from tensure import nn
 
+import tensure as ts
 from library.expressions import (
     agree,
     agrees_compiled,
@@ -17,6 +16,7 @@ from library.expressions import (
     slopes_agree,
     value_of,
 )
+from tensure import nn
 
 DEFINITIONS = {
     "nn.relu(m)": "np.maximum(m, 0)",
@@ -96,7 +96,9 @@ def test_conv_is_a_grouped_cross_correlation(size, kernel, stride, padding, dila
     total = reach if padding == "same" else 2 * np.array(0 if padding == "valid" else padding)
     sizes = (size + total - reach - 1) // stride + 1
     want = np.zeros((2, 8, *sizes))
-    for (out, reads), o in itertools.product(taps(sizes, kernel, stride, total // 2, dilation), range(8)):
+    for (out, reads), o in itertools.product(
+        taps(sizes, kernel, stride, total // 2, dilation), range(8)
+    ):
         channels = np.split(x, groups, 1)[o * groups // 8]
         terms = (channels[..., *at] @ weight[o, :, *tap] for tap, at in reads if inside(at, size))
         want[:, o, *out] = bias[o] + sum(terms)

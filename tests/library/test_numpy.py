@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
+
 import tensure as ts
 import tensure.numpy as tnp
-
+from checks import fails
 from library.expressions import (
     agree,
     agrees_compiled,
@@ -27,7 +28,8 @@ DIFFERENTIABLE = table("""
     [np.arcsin(p), np.arccos(p), np.arctan(m), np.sinh(m), np.cosh(m), np.tanh(m)]
     [np.arcsinh(m), np.arccosh(1 + p), np.arctanh(p), np.deg2rad(m), np.degrees(m), np.ldexp(m, j)]
     [np.sinc(m), np.sinc(m / 20), np.sinc(m * 0), np.real(m), np.conj(m), np.nan_to_num(m)]
-    [np.where(b, m, v), np.where(m, 1, n), np.select([b, m > 0], [m, n], 7), np.choose(j, [m, v, s])]
+    [np.where(b, m, v), np.where(m, 1, n)]
+    [np.select([b, m > 0], [m, n], 7), np.choose(j, [m, v, s])]
     [np.sum(t), np.sum(t, 1), np.sum(t, (0, -1), keepdims=True), np.sum(t, ()), np.sum(s)]
     [np.sum(m, 0, where=b, initial=2), np.prod(t, -1), np.prod(m, where=b), np.sum(empty, 0)]
     [np.max(t), np.amin(t, 1, keepdims=True), np.max(m, 1, initial=0, where=b), np.ptp(t, 0)]
@@ -42,7 +44,8 @@ DIFFERENTIABLE = table("""
     [np.cov(m), np.cov(v), np.cov(v, w, bias=True), np.cov(m, rowvar=False, ddof=0)]
     [np.corrcoef(m), np.corrcoef(v, w), np.bincount(j[0], v, minlength=3)]
     [np.cumsum(t), np.cumsum(t, 1), np.cumprod(m, -1), np.cumsum(s), np.cumsum(empty, 0)]
-    [np.cumulative_sum(m, axis=1, include_initial=True), np.cumulative_prod(v, include_initial=True)]
+    [np.cumulative_sum(m, axis=1, include_initial=True)]
+    [np.cumulative_prod(v, include_initial=True)]
     [np.sort(t), np.sort(t, 0), np.sort(m, None), np.sort(long), np.partition(v, (0, 1, 2))]
     [np.reshape(t, (4, -1)), t.reshape(-1), np.ravel(t, "F"), np.reshape(t, (6, 4), order="F")]
     [np.transpose(t), np.permute_dims(t, (1, -1, 0)), t.mT, np.swapaxes(t, 0, -1)]
@@ -56,15 +59,20 @@ DIFFERENTIABLE = table("""
     [np.column_stack([u, m]), np.block([[m, n], [v, w]]), np.block([s, v]), np.append(m, n, 0)]
     [np.split(m, 2, 1), np.split(v, [1, 3, 9]), np.array_split(t, 3, -1), np.split(v, 1)]
     [np.hsplit(v, 2), np.vsplit(m, 3), np.dsplit(t, [1]), np.array_split(u, 5)]
-    [np.flip(t), np.flip(t, (0, 2)), np.fliplr(m), np.flipud(m), np.rot90(m), np.rot90(t, -1, (2, 0))]
-    [np.roll(m, 1), np.roll(m, -1, 0), np.roll(m, (1, 9), (0, 1)), np.roll(m, k, 1), np.roll(empty, 1)]
+    [np.flip(t), np.flip(t, (0, 2)), np.fliplr(m)]
+    [np.flipud(m), np.rot90(m), np.rot90(t, -1, (2, 0))]
+    [np.roll(m, 1), np.roll(m, -1, 0), np.roll(m, (1, 9), (0, 1))]
+    [np.roll(m, k, 1), np.roll(empty, 1)]
     [np.tile(v, 2), np.tile(m, (2, 1, 3)), np.tile(t, 0), np.repeat(m, 2), np.repeat(m, 3, 0)]
     [np.repeat(m, [2, 0, 1], 0), np.resize(m, (5, 5)), np.resize(v, 2)]
     [np.pad(m, 1), np.pad(m, (0, 2), constant_values=(1, 2)), np.pad(m, ((1, 0), (0, 2)))]
-    [np.pad(m, 2, constant_values=((1, 2), (3, 4))), np.pad(v, 1, constant_values=s), np.pad(empty, 1)]
-    [np.pad(m, (1, 2), "edge"), np.pad(m, 2, "wrap"), np.pad(m, 2, "reflect"), np.pad(m, 3, "symmetric")]
+    [np.pad(m, 2, constant_values=((1, 2), (3, 4)))]
+    [np.pad(v, 1, constant_values=s), np.pad(empty, 1)]
+    [np.pad(m, (1, 2), "edge"), np.pad(m, 2, "wrap")]
+    [np.pad(m, 2, "reflect"), np.pad(m, 3, "symmetric")]
     [np.pad(m, 9, "wrap"), np.pad(m, (7, 9), "reflect"), np.pad(m, 9, "symmetric")]
-    [np.pad(v[:1], 2, "reflect"), np.pad(m, 1, "mean"), np.pad(v, 2, "maximum"), np.pad(v, 1, "minimum")]
+    [np.pad(v[:1], 2, "reflect"), np.pad(m, 1, "mean")]
+    [np.pad(v, 2, "maximum"), np.pad(v, 1, "minimum")]
     np.pad(m, (2, 3), "linear_ramp", end_values=(1, -1))
     [np.take(m, i), np.take(m, j, 1), np.take(t, 1, -1), np.take(v, i * 5, mode="wrap")]
     [np.take(v, i * 5, mode="clip"), np.take_along_axis(m, j, 0), np.take_along_axis(m, i, None)]
@@ -74,16 +82,22 @@ DIFFERENTIABLE = table("""
     [np.tril(m), np.triu(t, 1), np.tril(v, -1), np.vander(v), np.vander(u, 5, True)]
     [np.meshgrid(u, v), np.meshgrid(u, v, w, indexing="ij"), np.meshgrid(u, v, sparse=True)]
     [np.linspace(s, 2, 5), np.linspace(u, 1, 4, False, axis=1), np.linspace(0, s, 3, retstep=True)]
-    [np.linspace(s, 2, 1), np.logspace(s, 2, 4, base=2), np.geomspace(s, 9, 4), np.geomspace(-s, -9, 3)]
+    [np.linspace(s, 2, 1), np.logspace(s, 2, 4, base=2)]
+    [np.geomspace(s, 9, 4), np.geomspace(-s, -9, 3)]
     [m @ v, u @ m, v @ w, m @ n.T, t @ q, t @ qs, t @ v, u @ t, t[:, None] @ qs, m[None] @ qs]
     [np.dot(m, v), np.dot(t, qs), np.dot(s, m), np.inner(m, t), np.vdot(m, n), np.outer(m, u)]
-    [np.tensordot(t, m), np.tensordot(m, q, 1), np.tensordot(t, m, ([2], [1])), np.tensordot(u, v, 0)]
+    [np.tensordot(t, m), np.tensordot(m, q, 1)]
+    [np.tensordot(t, m, ([2], [1])), np.tensordot(u, v, 0)]
     [np.vecdot(t, v), np.vecdot(m, n, axis=0), np.matvec(t, v), np.vecmat(u, t), np.kron(m, u)]
     [np.einsum("ij,kj", m, n), np.einsum("ji", m), np.einsum("ii", q), np.einsum("bii->ib", qs)]
     [np.einsum("...j,j", t, v), np.einsum("i...,i...->...", m, u), np.einsum("ij->", m)]
-    [np.einsum("bij,jk,bkl->lb", t, q, qs), np.einsum("i, j, k -> kji", u, v, w), np.einsum(",", s, s)]
-    [np.einsum("ij,ij->i", m[:, :1], n), np.einsum("Bb,Ab", m, q), np.einsum("iji,j", qs[:, :, :2], v)]
+    [np.einsum("bij,jk,bkl->lb", t, q, qs)]
+    [np.einsum("i, j, k -> kji", u, v, w), np.einsum(",", s, s)]
+    [np.einsum("ij,ij->i", m[:, :1], n)]
+    [np.einsum("Bb,Ab", m, q), np.einsum("iji,j", qs[:, :, :2], v)]
     [np.einsum(m, [0, 1], v, [1]), np.einsum(t, [..., 30], v, [30], [30, ...])]
+    [np.piecewise(m, [b, m > 0], [np.sin, 2, np.exp]), np.piecewise(v, [v > 0], [abs])]
+    [np.apply_along_axis(np.cumsum, 1, t), np.apply_along_axis(np.diag, 0, m), np.frexp(m)[0]]
     [np.diff(m), np.diff(t, 2, 1), np.diff(v, 9), np.diff(m, prepend=0, append=n), np.ediff1d(m)]
     [np.gradient(m), np.gradient(v, 0.5), np.gradient(m, grid, axis=1), np.gradient(m, 2, grid)]
     [np.gradient(m, edge_order=2), np.gradient(v, grid, edge_order=2), np.unwrap(4 * m)]
@@ -113,37 +127,50 @@ STEPS = table("""
     [np.isclose(m, m + 1e-9), np.isclose(holes, holes, equal_nan=True), np.allclose(m, n)]
     [np.array_equal(m, m), np.array_equal(m, v), np.array_equal(holes, holes, True), np.imag(m)]
     [np.nan_to_num(holes / j), np.nan_to_num(holes / j, nan=1, posinf=2), np.fmax(holes, m)]
+    [np.gcd(6 * j, -4 * i), np.lcm(6 * j, -4), np.gcd(j + 1134903170, 1836311903)]
+    [np.frexp(h), np.frexp(holes / j), np.frexp(m * 1e-310), np.array_equal(m, m[:2])]
     [np.nextafter(m, n), np.nextafter(h * 0, -1), np.nextafter(holes, holes)]
     [np.sum(j), np.sum(b, 0), np.prod(j, 1), np.mean(j), np.var(b), np.sum(h, dtype=np.float64)]
     [np.mean(h), np.std(h, 0), np.median(h), np.median(j), np.quantile(h, 0.3), np.average(j)]
     [np.any(b), np.all(m, 0), np.any(empty), np.all(empty, 0), np.count_nonzero(j, 1), np.max(b)]
     [np.argmax(t), np.argmin(t, 1), np.argmax(j, 0, keepdims=True), np.argmax(m, keepdims=True)]
-    [np.argmax(holes, 1), np.argmin(holes), np.argmax(b), np.nanargmax(holes, 0), np.nanargmin(holes)]
+    [np.argmax(holes, 1), np.argmin(holes), np.argmax(b)]
+    [np.nanargmax(holes, 0), np.nanargmin(holes)]
     [np.nansum(holes, 1), np.nanprod(holes), np.nanmax(holes, 1), np.nanmin(holes, 0)]
     [np.nanmean(holes, 1), np.nanvar(holes), np.nanstd(holes, 1, ddof=1), np.nancumsum(holes)]
-    [np.nancumprod(holes, 1), np.nanmedian(holes, 1), np.median(holes, 0), np.nanpercentile(holes, 20)]
-    [np.sort(holes), np.argsort(holes, stable=True), np.argsort(j, 0, stable=True), np.lexsort((v, i % 2))]
+    [np.nancumprod(holes, 1), np.nanmedian(holes, 1)]
+    [np.median(holes, 0), np.nanpercentile(holes, 20)]
+    [np.sort(holes), np.argsort(holes, stable=True)]
+    [np.argsort(j, 0, stable=True), np.lexsort((v, i % 2))]
     [np.searchsorted(grid, m), np.searchsorted(grid, grid, "right"), np.searchsorted(grid, holes)]
     [np.searchsorted(np.sort(long), long), np.searchsorted(np.sort(long), 9 * m, "right")]
-    [np.digitize(m, grid), np.digitize(grid, grid[::-1], True), np.isin(j, i[:2]), np.isin(long[:4], long)]
-    [np.histogram(long), np.histogram(m, grid, density=True), np.histogram(m, 3, (-1, 1), weights=n)]
+    [np.digitize(m, grid), np.digitize(grid, grid[::-1], True)]
+    [np.isin(j, i[:2]), np.isin(long[:4], long)]
+    [np.histogram(long), np.histogram(m, grid, density=True)]
+    [np.histogram(m, 3, (-1, 1), weights=n)]
     [np.bincount(j.ravel(), minlength=5), np.unravel_index(j * 5, (3, 4))]
     np.ravel_multi_index((j, j[0]), (3, 5))
     [np.cumsum(j), np.cumsum(b), np.diff(b), j @ j.T, b @ b.T, np.einsum("ij->i", j), np.trace(j)]
     [np.zeros_like(h), np.ones_like(j, float), np.full_like(j, 2.7), np.zeros_like(m, shape=2)]
-    [np.astype(3 * m, np.int8), h.astype(float), np.concatenate([h, j]), np.stack([h, h], dtype=float)]
-    [h * 2.5, h + j, j + 1, b + 1, b * 0.5, h * s, np.where(b, 1, 2.0), np.where(b, h, 0), np.exp(j)]
-    [np.shape(t)[0] * h, np.ndim(t) * j, np.size(t) + h, np.clip(j, -(2**40), 1), np.clip(j, 0.5, 1)]
+    [np.astype(3 * m, np.int8), h.astype(float)]
+    [np.concatenate([h, j]), np.stack([h, h], dtype=float)]
+    [h * 2.5, h + j, j + 1, b + 1, b * 0.5, h * s]
+    [np.where(b, 1, 2.0), np.where(b, h, 0), np.exp(j)]
+    [np.shape(t)[0] * h, np.ndim(t) * j, np.size(t) + h]
+    [np.clip(j, -(2**40), 1), np.clip(j, 0.5, 1)]
 """)
 
 CREATED = table("""
     [np.zeros(3), np.ones((2, 0), int), np.full((2, 2), 3), np.full(4, v), np.full((), True)]
-    [np.arange(5), np.arange(2, 9, 3), np.arange(5, 0, -2), np.arange(3, 1), np.arange(4, dtype="f4")]
+    [np.arange(5), np.arange(2, 9, 3), np.arange(5, 0, -2)]
+    [np.arange(3, 1), np.arange(4, dtype="f4")]
     [np.arange(0, 1, 0.1), np.arange(1.0, 2, 0.3, dtype="f4"), np.linspace(-3, 9, 6, dtype=int)]
     [np.eye(3), np.eye(2, 4, 1, int), np.identity(2), np.tri(3, 2, -1), np.indices((2, 3))]
-    [np.array([s, 1, 2]), np.array([[s, s], [1, 2]], "f4"), np.asarray([v, w]), np.array(s, ndmin=2)]
+    [np.array([s, 1, 2]), np.array([[s, s], [1, 2]], "f4")]
+    [np.asarray([v, w]), np.array(s, ndmin=2)]
     [np.asarray([1, 2]), np.asarray([[1, 2.0]]), np.asarray([True]), np.asarray([]), np.asarray(3)]
-    [np.hanning(5), np.hamming(4), np.blackman(6), np.bartlett(5), np.hanning(1), np.linspace(0, 1, 0)]
+    [np.hanning(5), np.hamming(4), np.blackman(6)]
+    [np.bartlett(5), np.hanning(1), np.linspace(0, 1, 0)]
     [np.zeros(m.shape), np.arange(m.shape[1]), np.eye(m.shape[0]), np.linspace(0, 1, m.size)]
     [m[np.ix_(i, i)], q[np.triu_indices(4, 1)], np.copy(m), np.ascontiguousarray(m.T)]
 """)
@@ -200,6 +227,7 @@ def test_gradients_match_finite_differences(expression):
         ("DTYPE", "m & m", "not defined on f64"),
         ("DTYPE", "b - b", "logical"),
         ("DTYPE", "j + 2**40", "does not fit in i32"),
+        ("DTYPE", "i * 2**70", "does not fit in i64"),
         ("DTYPE", "np.asarray([300], 'i1')", "does not fit in i8"),
         ("DTYPE", "np.zeros(2, 'shoe')", "not a dtype"),
         ("NOT_SPECIALIZABLE", "np.zeros(k)", "static_argnums"),
@@ -213,17 +241,16 @@ def test_gradients_match_finite_differences(expression):
 )
 def test_mistakes_are_named_and_located(code, expression, words):
     function, args = function_of(expression, np=tnp)
-    with pytest.raises(ts.Error) as caught:
+    with fails(code) as caught:
         ts.jit(function)(*args)
-    assert (caught.value.code, caught.value.file) == (code, "<expression>")
+    assert caught.value.file == "<expression>"
     assert words in str(caught.value)
 
 
 @pytest.mark.parametrize("expression", ["m // n", "np.round(m, 1)", "np.modf(m)[1]"])
 def test_step_functions_refuse_a_gradient(expression):
-    with pytest.raises(ts.Error) as caught:
+    with fails("NOT_DIFFERENTIABLE"):
         slopes_agree(*function_of(expression, np=tnp))
-    assert caught.value.code == "NOT_DIFFERENTIABLE"
 
 
 def test_small_constant_powers_are_products():
@@ -234,17 +261,24 @@ def test_small_constant_powers_are_products():
 
 def test_smooth_functions_have_no_kink_at_a_tie_or_a_zero():
     agree(ts.hessian(lambda x: tnp.logaddexp(x, 0.0))(0.0), 0.25)
-    agree(ts.hessian(tnp.sinc)(0.0), -np.pi**2 / 3)
+    agree(ts.hessian(tnp.sinc)(0.0), -(np.pi**2) / 3)
     agree(ts.grad(lambda x: x % 2.0)(4.0), 1.0)
     agree(ts.grad(lambda x: tnp.interp(x, [0, 1], [0, 3]))(1.0), 3.0)
 
 
 def test_skipped_nans_do_not_reach_the_gradient():
     gradient = ts.grad(lambda x: tnp.nanvar(x) + tnp.nanmax(x))(np.array([1, np.nan, 3]))
-    agree(gradient, [-1.0, 0, 2])
+    agree(gradient, np.array([-1.0, 0, 2]))
 
 
 def test_descending_sorts_and_top_k_keep_ties_in_order():
     x = np.array([1, 3, np.nan, 3, 0])
     agree(tnp.argsort(x, descending=True), np.array([2, 1, 3, 0, 4]))
     agree(tnp.top_k(x[[0, 1, 3, 4]], 3), (np.array([3.0, 3, 1]), np.array([1, 2, 0])))
+
+
+def test_python_integers_refuse_a_negative_power_instead_of_giving_zero():
+    tenth = ts.jit(lambda k: 10**k)
+    assert tenth(2) == 100
+    with fails("INVALID_ARGUMENT", "power -1"):
+        tenth(-1)

@@ -4,10 +4,10 @@ import ml_dtypes
 import numpy as np
 import pytest
 import scipy.stats
-import tensure as ts
-from tensure import random
 
+import tensure as ts
 from library.expressions import agree, agrees_compiled, slopes_agree
+from tensure import random
 
 COUNT = 20_000
 
@@ -59,7 +59,8 @@ def test_floats_follow_their_law(name, law, dtype):
 def test_narrow_uniforms_exclude_the_upper_bound(dtype):
     for low, high in [(0, 1), (4, 5)]:
         samples = random.uniform(key(), (COUNT,), dtype, low, high)
-        assert samples.dtype == dtype and low == samples.min() and low + 0.4 < samples.max() < high
+        assert samples.dtype == dtype and low == samples.min()
+        assert low + 0.4 < float(samples.max()) < high
 
 
 def follows(samples, probabilities):

@@ -134,6 +134,10 @@ impl Builder {
         }
     }
 
+    pub(crate) fn requires(&self) -> &[Condition] {
+        &self.graph.requires
+    }
+
     /// Demands `claim` of the sizes: an error if it is plainly false, an obligation if it is open.
     pub fn oblige(&mut self, claim: Condition, failure: impl FnOnce() -> String) -> Result<()> {
         if claim.overflowed() {

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from tensure._tracing import apply, fail, view
-
 from tensure.numpy._arguments import Array, ArrayLike, Axes, DTypeLike, as_dtype
 from tensure.numpy._creation import ndim
 

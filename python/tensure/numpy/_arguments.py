@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
-from tensure._tracing import Dim, Tracer, fail
-
 import numpy as np
+
+from tensure._tracing import Dim, Tracer, fail
 
 # Whether a result is traced depends on the caller, so no narrower type would be true.
 Array: TypeAlias = Any

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from tensure._tracing import Dim, Tracer, allocates, apply, fail, is_tracing, read_only_view
-
 import numpy as np
+
+from tensure._tracing import Dim, Tracer, allocates, apply, fail, is_tracing, read_only_view
 from tensure.numpy._arguments import (
     Array,
     ArrayLike,

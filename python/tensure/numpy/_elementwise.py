@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any, Protocol, TypeVar
 
-from tensure._tracing import apply, fail, view
-
 import numpy as np
+
+from tensure._tracing import apply, fail, view
 from tensure.numpy._arguments import Array, ArrayLike, is_traced
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -81,6 +81,7 @@ isfinite = _unary("isfinite")
 logical_not = _unary("logical_not")
 invert = bitwise_invert = bitwise_not = _unary("invert")
 modf = _unary("modf")
+frexp = _unary("frexp")
 
 add = _binary("add")
 subtract = _binary("subtract")
@@ -102,6 +103,8 @@ copysign = _binary("copysign")
 nextafter = _binary("nextafter")
 heaviside = _binary("heaviside")
 ldexp = _binary("ldexp")
+gcd = _binary("gcd")
+lcm = _binary("lcm")
 logaddexp = _binary("logaddexp")
 logaddexp2 = _binary("logaddexp2")
 equal = _binary("equal")

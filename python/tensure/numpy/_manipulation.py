@@ -3,9 +3,10 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from tensure._tracing import apply, fail, read_only_view, reshaping_view, view
-
 import numpy as np
+
+import tensure
+from tensure._tracing import apply, fail, read_only_view, reshaping_view, view
 from tensure.numpy._arguments import (
     Array,
     ArrayLike,
@@ -253,6 +254,34 @@ def choose(a: ArrayLike, choices: Any, *, mode: str = "raise") -> Array:
 
 def select(condlist: Any, choicelist: Any, default: ArrayLike = 0) -> Array:
     return apply("select", rows(condlist), rows(choicelist), default)
+
+
+def piecewise(x: ArrayLike, condlist: Any, funclist: Sequence[Any], *args: Any, **kw: Any) -> Array:
+    """Each function is applied to all of `x`, so it must work elementwise."""
+    conditions = list(condlist) if isinstance(condlist, list | tuple) else [condlist]
+    x = apply("asarray", x)
+    pieces = [f(x, *args, **kw) if callable(f) else f for f in funclist]
+    default = pieces.pop() if len(pieces) == len(conditions) + 1 else 0
+    return apply("full_like", x, select(conditions[::-1], pieces[::-1], default))
+
+
+def apply_along_axis(
+    func1d: Callable[..., Any], axis: int, arr: ArrayLike, *args: Any, **kwargs: Any
+) -> Array:
+    """Maps `func1d` with `vmap`, so it is traced once."""
+
+    def mapped(vector: Array) -> Array:
+        return func1d(vector, *args, **kwargs)
+
+    vectors = apply("moveaxis", arr, axis, -1)
+    others, axis = vectors.ndim - 1, axis % vectors.ndim
+    function: Callable[..., Any] = mapped
+    for _ in range(others):
+        function = tensure.vmap(function)
+    results = apply("asarray", function(vectors))
+    return apply(
+        "moveaxis", results, range(others, results.ndim), range(axis, axis + results.ndim - others)
+    )
 
 
 def unravel_index(indices: ArrayLike, shape: Shape, order: str = "C") -> tuple[Array, ...]:

@@ -4,9 +4,9 @@ import builtins
 from collections.abc import Sequence
 from typing import Any
 
-from tensure._tracing import apply, fail
-
 import numpy as np
+
+from tensure._tracing import apply, fail
 from tensure.numpy._arguments import (
     Array,
     ArrayLike,
@@ -17,7 +17,7 @@ from tensure.numpy._arguments import (
     is_traced,
     rows,
 )
-from tensure.numpy._creation import ndim, shape
+from tensure.numpy._creation import ndim
 
 
 def sum(
@@ -331,8 +331,6 @@ def allclose(
 
 
 def array_equal(a1: ArrayLike, a2: ArrayLike, equal_nan: bool = False) -> Array:
-    if shape(a1) != shape(a2):
-        return apply("asarray", False)
     return apply("array_equal", a1, a2, equal_nan)
 
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from tensure._tracing import apply
-
 from tensure.numpy import _algebra, _creation
 from tensure.numpy._algebra import outer, tensordot, vecdot
 from tensure.numpy._arguments import Array, ArrayLike, Axes, DTypeLike, rows

@@ -7,7 +7,7 @@ use super::catalogue::functions;
 use super::elementwise::remainder;
 use super::reduce::Axes;
 use super::selection::{Span, as_index};
-use super::shape::{concatenate, distinct_axes, join, position, swapaxes};
+use super::shape::{MAX_PARTS, concatenate, distinct_axes, join, position, swapaxes};
 use crate::op::{Layout, Window};
 use crate::{Condition, DType, Dim, Literal, Result, Scalar, Shape, ensure, error};
 
@@ -146,9 +146,6 @@ fn block<'s>(scope: &'s Scope<'s>, blocks: &Arg) -> Result<(Array<'s>, usize)> {
     Ok((joined(arrays, -(depth as i64), |x| x.with_rank(rank))?, depth))
 }
 
-/// The most parts that one array is split into.
-const SECTIONS: usize = 1 << 20;
-
 /// `sections` is their number, or a list of the positions between them.
 fn split(x: Array, sections: Arg, axis: Option<i64>, evenly: bool) -> Result<Vec<Array>> {
     let axis = x.axis(axis.unwrap_or(0))?;
@@ -161,7 +158,8 @@ fn split(x: Array, sections: Arg, axis: Option<i64>, evenly: bool) -> Result<Vec
         return bounds.windows(2).map(part).collect();
     }
     let count = usize::read(x.scope, &sections)?;
-    ensure!((1..=SECTIONS).contains(&count), InvalidArgument, "{count} is no number of sections");
+    ensure!(count >= 1, InvalidArgument, "it needs at least one section");
+    ensure!(count <= MAX_PARTS, Limit, "{count} sections are past the limit of {MAX_PARTS}");
     let least = size.floor_div(&count.into());
     let mut longer = &size - &least * count;
     if evenly {

@@ -36,6 +36,14 @@ impl<'s> Scope<'s> {
         format!("{}({})", self.name, self.show_all(&self.args[..given.map_or(0, |last| last + 1)]))
     }
 
+    /// An argument that is an integer, but that only a float can hold.
+    pub fn huge_integer(&self) -> Option<i128> {
+        self.args.iter().find_map(|arg| match *arg {
+            Arg::Int(value) if value < i64::MIN.into() || value > u64::MAX.into() => Some(value),
+            _ => None,
+        })
+    }
+
     /// `error`, located, with `context` in place of the primitive that it may open with.
     pub fn reword(&self, error: Error, context: &str) -> Error {
         let of_primitive = error

@@ -4,7 +4,7 @@ use super::array::Array;
 use super::catalogue::functions;
 use super::elementwise::multiply;
 use super::promote::promote;
-use super::shape::{distinct_axes, expand_dims, stack, unstack};
+use super::shape::{distinct_axes, stack, unstack};
 use crate::op::Contract;
 use crate::{DType, Dim, Op, Result, Shape, ensure};
 
@@ -15,8 +15,8 @@ functions! {
     tensordot(a, b, axes_a, axes_b);
     vdot(a: Array, b: Array) => dot(a.ravel()?, b.ravel()?);
     vecdot(a, b, axis);
-    matvec(a, b: Array) => matmul(a, expand_dims(b, vec![-1])?).and_then(|y| y.remove_axis(y.rank() - 1));
-    vecmat(a: Array, b) => matmul(expand_dims(a, vec![-2])?, b).and_then(|y| y.remove_axis(y.rank() - 2));
+    matvec(a, b);
+    vecmat(a, b);
     outer(a: Array, b: Array) => multiply(a.ravel()?.insert_axis(1)?, b.ravel()?);
     kron(a, b);
     cross(a, b, axis_a, axis_b, axis);
@@ -95,6 +95,18 @@ pub(super) fn matmul<'s>(a: Array<'s>, b: Array<'s>) -> Result<Array<'s>> {
     };
     let (a, b) = (labelled(a, [row, summed]), labelled(b, [summed, column]));
     a.times(b, |label| label != summed)?.arranged(&(0..summed).collect::<Vec<_>>())
+}
+
+fn matvec<'s>(a: Array<'s>, b: Array<'s>) -> Result<Array<'s>> {
+    a.demand_rank(2).and(b.demand_rank(1))?;
+    let columns = matmul(a, b.insert_axis(b.rank())?)?;
+    columns.remove_axis(columns.rank() - 1)
+}
+
+fn vecmat<'s>(a: Array<'s>, b: Array<'s>) -> Result<Array<'s>> {
+    a.demand_rank(1).and(b.demand_rank(2))?;
+    let rows = matmul(a.insert_axis(a.rank() - 1)?, b)?;
+    rows.remove_axis(rows.rank() - 2)
 }
 
 pub(super) fn dot<'s>(a: Array<'s>, b: Array<'s>) -> Result<Array<'s>> {

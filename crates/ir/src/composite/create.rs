@@ -9,7 +9,6 @@ use super::array::{Array, Scope};
 use super::catalogue::functions;
 use super::promote::{common_dtype, convert_all, quotient_dtype};
 use super::reduce::total_dtype;
-use super::selection::positive_part;
 use super::shape::{position, stack};
 use super::take::diagonal;
 use crate::op::{Binary, Compare, Monoid, Unary};
@@ -91,7 +90,7 @@ fn arange<'s>(
     }
     let (start, stop) = (Dim::read(scope, &bounds[0])?, Dim::read(scope, &bounds[1])?);
     let step = i64::read(scope, &bounds[2])?;
-    let distance = positive_part(&((stop - &start) * step.signum()));
+    let distance = scope.positive_part(&((stop - &start) * step.signum()));
     let mut values =
         scope.iota(&[(distance + (step.abs() - 1)).floor_div(&step.abs().into())], 0)?;
     if step != 1 {
@@ -224,7 +223,7 @@ fn vander(x: Array, columns: Option<Dim>, increasing: bool) -> Result<Array> {
 /// `length` evenly spaced points from -1 to 1; a single point is 0.
 fn centred<'s>(scope: &'s Scope<'s>, length: Dim) -> Result<Array<'s>> {
     let last = &length - 1;
-    let offsets = ((scope.iota(&[positive_part(&length)], 0)? * 2)? - last.clone())?;
+    let offsets = ((scope.iota(&[scope.positive_part(&length)], 0)? * 2)? - last.clone())?;
     offsets.cast(DType::F64)? / last.greater(&Dim::ONE)
 }
 

@@ -7,7 +7,7 @@ use super::catalogue::functions;
 use super::promote::{common_dtype, convert_all, float_dtype, in_floats, promote, quotient_dtype};
 use super::shape::broadcast_shapes;
 use crate::op::{Binary, Compare, Elementwise, Unary};
-use crate::{DType, Kind, Op, Result, ensure, error};
+use crate::{Code, DType, Kind, Op, Result, Scalar, ensure, error};
 
 functions! {
     add(x, y);
@@ -34,6 +34,9 @@ functions! {
     heaviside(x, at_zero);
     ldexp(x, exponent);
     modf(x);
+    frexp(x);
+    gcd(x, y);
+    lcm(x: Array, y: Array) => ((x / gcd(x, y))? * y)?.abs();
 
     equal(x: Array, y: Array) => x.eq(y);
     not_equal(x: Array, y: Array) => x.ne(y);
@@ -169,6 +172,12 @@ impl Array<'_> {
 
 /// Promotes `arrays`. Host booleans among themselves count as integers, as they do in Python.
 fn numbers<const N: usize>(arrays: [Array; N]) -> Result<[Array; N]> {
+    if let Some(huge) = arrays[0].scope.huge_integer()
+        && let Some(x) = arrays.iter().find(|x| !x.weak && !x.dtype().is_float())
+    {
+        let problem = error!(DType, "the integer {huge} does not fit in {}", x.dtype());
+        return Err(problem.with_help("write it as a float"));
+    }
     let mut arrays = promote(arrays)?;
     if arrays[0].weak && arrays[0].dtype() == DType::Bool {
         convert_all(&mut arrays, DType::I64)?;
@@ -244,7 +253,13 @@ pub(super) fn remainder<'s>(x: Array<'s>, y: Array<'s>) -> Result<Array<'s>> {
 const MULTIPLIED_OUT: f64 = 16.0;
 
 pub(super) fn power<'s>(x: Array<'s>, y: Array<'s>) -> Result<Array<'s>> {
-    let [mut x, y] = counting([x, y])?;
+    let is_host_integer = y.weak && y.dtype() == DType::I64;
+    let [mut x, exponent] = counting([x, y])?;
+    if is_host_integer && x.dtype().is_integer() && y.uniform().is_none() {
+        let message = "an integer cannot be raised to the power {}; cast it to a float dtype";
+        y.check_range(0, 1i64 << 62, Code::InvalidArgument, message.into(), &[])?;
+    }
+    let y = exponent;
     let Some(n) = y.uniform().filter(|_| y.rank() == 0).map(|n| n.to_f64()) else {
         return x.binary(Binary::Pow, y);
     };
@@ -355,6 +370,26 @@ fn ldexp<'s>(x: Array<'s>, exponent: Array<'s>) -> Result<Array<'s>> {
     (scaled? * power(exponent - (third * 2)))?.cast(float_dtype(x.dtype()))
 }
 
+/// A fraction from 1/2 up to 1, and the power of 2 that scales it to `x`.
+fn frexp(x: Array) -> Result<Vec<Array>> {
+    let size = x.stop_gradient()?.cast(DType::F64)?.abs()?;
+    let is_subnormal = size.lt(f64::MIN_POSITIVE)?;
+    let normal = is_subnormal.select(size * 2f64.powi(64), size)?;
+    let biased = normal.bitcast(DType::I64)?.binary(Binary::Shr, 52)?;
+    let exponent = biased - is_subnormal.select(1022 + 64, 1022);
+    let exponent = (size.gt(0)? & isfinite(size))?.select(exponent, 0)?;
+    Ok(vec![ldexp(x, (-exponent)?)?, exponent.cast(DType::I32)?])
+}
+
+/// Euclid's algorithm, which takes fewer than 1.5 steps for each bit.
+fn gcd<'s>(x: Array<'s>, y: Array<'s>) -> Result<Array<'s>> {
+    let [x, y] = promote([x, y])?;
+    ensure!(x.dtype().is_integer(), DType, "it is defined only on integers");
+    let step = |(a, b): (Array<'s>, Array<'s>), _| Ok((b.eq(0)?.select(a, b)?, a.rem(b)?));
+    let steps: Result<_> = (0..x.dtype().bits() * 3 / 2 + 2).try_fold((x, y), step);
+    steps?.0.abs()
+}
+
 fn modf(x: Array) -> Result<Vec<Array>> {
     let whole = x.unary(Unary::Trunc)?;
     let fraction = isinf(x)?.select(0.0, x - whole.stop_gradient())?;
@@ -420,9 +455,9 @@ fn sinc(x: Array) -> Result<Array> {
 
 /// The greatest finite value of a float dtype.
 fn largest(dtype: DType) -> f64 {
-    let greatest = crate::Scalar::greatest(dtype);
+    let greatest = Scalar::greatest(dtype);
     let infinite = u64::from(greatest.to_f64().is_infinite());
-    crate::Scalar::from_bits(dtype, greatest.bits() - infinite).to_f64()
+    Scalar::from_bits(dtype, greatest.bits() - infinite).to_f64()
 }
 
 fn nan_to_num(

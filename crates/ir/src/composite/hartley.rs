@@ -4,7 +4,6 @@ use super::array::Array;
 use super::catalogue::functions;
 use super::promote::{common_dtype, quotient_dtype};
 use super::reduce::Axes;
-use super::selection::positive_part;
 use super::shape::join;
 use crate::{Condition, Dim, Op, Result, ensure};
 
@@ -27,7 +26,7 @@ fn inverse<'s>(x: Array<'s>, axes: &[usize]) -> Result<Array<'s>> {
 /// The spectrum at the negated frequencies.
 fn mirrored<'s>(x: Array<'s>, axes: &[usize]) -> Result<Array<'s>> {
     axes.iter().try_fold(x, |x, &axis| {
-        let rest = positive_part(&(x.size(axis) - 1));
+        let rest = x.scope.positive_part(&(x.size(axis) - 1));
         let first = x.size(axis) - &rest;
         join(vec![x.slice(axis, 0, &first)?, x.slice(axis, first, rest)?.reverse(axis)?], axis)
     })

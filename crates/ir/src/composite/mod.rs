@@ -23,9 +23,12 @@ mod random;
 mod reduce;
 mod selection;
 mod shape;
+mod sign;
 mod special;
 mod statistics;
 mod take;
+#[cfg(test)]
+mod tests;
 mod window;
 
 pub use arg::Arg;

@@ -1,15 +1,12 @@
 //! Differences, integrals, interpolation, polynomials and the convolution of sequences.
 
-use super::Arg;
 use super::array::Array;
 use super::catalogue::functions;
 use super::contract::dot;
 use super::elementwise::{add, multiply, remainder};
-use super::index::getitem;
 use super::order::{running, searchsorted};
 use super::promote::{promote, quotient_dtype};
-use super::selection::positive_part;
-use super::shape::{distinct_axes, join};
+use super::shape::{distinct_axes, join, unstack};
 use crate::op::{Monoid, Window};
 use crate::{Condition, DType, Dim, Result, ensure, error};
 
@@ -26,7 +23,7 @@ functions! {
 
 /// `x` without its last element along `axis`, and without its first.
 fn neighbours(x: Array, axis: usize) -> Result<[Array; 2]> {
-    let length = positive_part(&(x.size(axis) - 1));
+    let length = x.scope.positive_part(&(x.size(axis) - 1));
     Ok([x.slice(axis, 0, &length)?, x.slice(axis, x.size(axis) - &length, length)?])
 }
 
@@ -188,10 +185,9 @@ fn interp<'s>(
 /// Horner's rule; the coefficient of the highest power comes first.
 fn polyval<'s>(coefficients: Array<'s>, x: Array<'s>) -> Result<Array<'s>> {
     coefficients.demand_rank(1)?;
-    (0..coefficients.count(0)?).try_fold(x.full_like(0.0)?, |sum, degree| {
-        let scaled = if degree == 0 { sum } else { multiply(sum, x)? };
-        add(scaled, getitem(coefficients, &[Arg::from(degree)])?)
-    })
+    let (coefficients, zero) = (unstack(coefficients, None)?, x.full_like(0.0)?);
+    let Some((&leading, rest)) = coefficients.split_first() else { return Ok(zero) };
+    rest.iter().try_fold(add(zero, leading)?, |sum, &next| add(multiply(sum, x)?, next))
 }
 
 /// The sums of `a[n + k] * v[k]`. `is_convolution` says where the `same` part is centred.

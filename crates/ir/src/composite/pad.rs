@@ -6,9 +6,9 @@ use super::array::Array;
 use super::catalogue::functions;
 use super::create::linspace;
 use super::elementwise::remainder;
-use super::index::getitem;
+
 use super::reduce::{Axes, Reduction, extreme, mean};
-use super::shape::join;
+use super::shape::{join, unstack};
 use crate::op::{Layout, Monoid, Unary};
 use crate::{Condition, Dim, Result, ensure, error};
 
@@ -42,11 +42,8 @@ fn pairs(x: Array, arg: &Arg) -> Result<Vec<[Arg; 2]>> {
     let arg = &x.scope.known(arg).unwrap_or(arg.clone());
     let items = |arg: &Arg| match arg {
         Arg::List(items) => Ok(items.clone()),
-        Arg::Operand(rows) if x.scope.wrap(*rows).rank() > 0 => {
-            let rows = x.scope.wrap(*rows);
-            let row = |row: usize| Ok(getitem(rows, &[row.into()])?.operand().into());
-            (0..rows.count(0)?).map(row).collect::<Result<Vec<Arg>>>()
-        }
+        Arg::Operand(rows) if x.scope.wrap(*rows).rank() > 0 => unstack(x.scope.wrap(*rows), None)
+            .map(|rows| rows.iter().map(|row| row.operand().into()).collect()),
         single => Ok(vec![single.clone()]),
     };
     let pair = |row: &Arg| match &items(row)?[..] {

@@ -21,10 +21,7 @@ functions! {
         => Reduction::new(x, axis, keepdims)?.masked(mask)?.fold(Monoid::Max, x.truth()?);
     all(x: Array, axis, keepdims, mask)
         => Reduction::new(x, axis, keepdims)?.masked(mask)?.fold(Monoid::Min, x.truth()?);
-    array_equal(x: Array, y: Array, equal_nan: bool) => {
-        let equal = if equal_nan { x.eq(y)? | (x.is_nan()? & y.is_nan()) } else { x.eq(y) }?;
-        equal.fold(Monoid::Min, &Axes::ALL.of(equal)?)
-    };
+    array_equal(x, y, equal_nan);
     count_nonzero(x: Array, axis, keepdims)
         => Reduction::new(x, axis, keepdims)?.fold(Monoid::Sum, x.truth()?.cast(DType::I64)?);
     argmax(x, axis, keepdims) => position_of(x, Monoid::Max, axis, keepdims);
@@ -205,6 +202,20 @@ pub(super) fn position_of(
     let hit = if x.dtype().is_float() { x.eq(best)? | x.is_nan() } else { x.eq(best) };
     let positions = hit?.select(x.scope.iota(&x.shape(), axis), i64::MAX)?;
     positions.fold(Monoid::Min, &[axis])?.reshape(&over.shape())
+}
+
+/// Sizes that may differ are compared when the program runs.
+fn array_equal<'s>(mut x: Array<'s>, mut y: Array<'s>, equal_nan: bool) -> Result<Array<'s>> {
+    let mut same_shape = x.lift(x.rank() == y.rank())?.strong();
+    if x.rank() != y.rank() {
+        return Ok(same_shape);
+    }
+    for (axis, (a, b)) in x.shape().into_iter().zip(y.shape()).enumerate() {
+        (x, y) = (x.slice(axis, 0, a.lesser(&b))?, y.slice(axis, 0, a.lesser(&b))?);
+        same_shape = (same_shape & x.lift(a)?.eq(b))?;
+    }
+    let equal = if equal_nan { x.eq(y)? | (x.is_nan()? & y.is_nan()) } else { x.eq(y) }?;
+    same_shape & equal.fold(Monoid::Min, &Axes::ALL.of(equal)?)
 }
 
 pub(super) fn mean(over: Reduction, dtype: Option<DType>) -> Result<Array> {

@@ -33,14 +33,16 @@ impl Span {
             let bound = Option::<Dim>::read(scope, bound).map_err(|error| error.with_help(help))?;
             let Some(bound) = bound else { return Ok(None) };
             Ok(Some(match counts_from_end(scope, &bound)? {
-                true => positive_part(&(size + bound + shift)),
-                false => size - positive_part(&(size - bound - shift)),
+                true => scope.positive_part(&(size + bound + shift)),
+                false => size - scope.positive_part(&(size - bound - shift)),
             }))
         };
         let (low, high) = if step < 0 { (stop, start) } else { (start, stop) };
         let (low, high) = (gap(low)?.unwrap_or(Dim::ZERO), gap(high)?.unwrap_or(size.clone()));
         let stride = step.unsigned_abs() as usize;
-        let length = (positive_part(&(&high - &low)) + (stride - 1)).floor_div(&stride.into());
+        let is_ordered = low == Dim::ZERO || high == *size;
+        let extent = if is_ordered { &high - &low } else { scope.positive_part(&(&high - &low)) };
+        let length = (extent + (stride - 1)).floor_div(&stride.into());
         Ok(match length.as_constant() {
             Some(0) => Self::run(Dim::ZERO, Dim::ZERO),
             Some(1) => Self::run(if step < 0 { high - 1 } else { low }, length),
@@ -72,17 +74,9 @@ impl Span {
     }
 }
 
-/// `max(size, 0)`, with the constant term outside the maximum: so `x[2:]`, `x[1:-1]` and `x[:-2]`
-/// have lengths of one normal form.
-pub(super) fn positive_part(size: &Dim) -> Dim {
-    let constant = size.terms().into_iter().find(|(product, _)| product.is_empty());
-    let constant = Dim::from(constant.map_or(0, |(_, value)| value));
-    (size - &constant).greater(&-&constant) + constant
-}
-
 /// Whether `position` is negative. One whose sign is open is obliged not to be.
 fn counts_from_end(scope: &Scope, position: &Dim) -> Result<bool> {
-    if (-position).at_least(1) {
+    if scope.is_nonnegative(&(-position - 1)) {
         return Ok(true);
     }
     let problem = || format!("position {position} must not change sign with the sizes");

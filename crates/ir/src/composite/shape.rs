@@ -26,6 +26,9 @@ functions! {
     unstack(x, axis);
 }
 
+/// The most arrays that one array is taken apart into.
+pub(super) const MAX_PARTS: usize = 1 << 18;
+
 /// The position of `axis`, which counts from the end if it is negative.
 pub(super) fn position(axis: i64, rank: usize) -> Result<usize> {
     let position = if axis < 0 { axis + rank as i64 } else { axis };
@@ -180,14 +183,22 @@ impl Array<'_> {
     }
 }
 
-pub(super) fn reshape(x: Array, mut shape: Shape) -> Result<Array> {
+fn reshape(x: Array, mut shape: Shape) -> Result<Array> {
     let volume = x.ty().volume();
     if let Some(open) = shape.iter().position(|size| *size == Dim::from(-1)) {
         shape[open] = Dim::ONE;
-        let known = Dim::product(&shape);
+
         ensure!(!shape.contains(&Dim::from(-1)), InvalidArgument, "only one size may be -1");
-        ensure!(known != Dim::ZERO, ShapeMismatch, "-1 is ambiguous beside a size of 0");
-        shape[open] = volume.floor_div(&known);
+        ensure!(!shape.contains(&Dim::ZERO), ShapeMismatch, "-1 is ambiguous beside a size of 0");
+        // Sizes on both sides cancel first, since the quotient of polynomials does not see them.
+        let (mut own, mut divisor) = (x.shape(), Dim::ONE);
+        for size in &shape {
+            match own.iter().position(|own| own == size) {
+                Some(shared) => drop(own.remove(shared)),
+                None => divisor = divisor * size,
+            }
+        }
+        shape[open] = Dim::product(&own).floor_div(&divisor);
     }
     let needed = Dim::product(&shape);
     x.scope.oblige(Condition::equal(&volume, &needed), || {
@@ -209,7 +220,7 @@ pub(super) fn swapaxes(x: Array, first: i64, second: i64) -> Result<Array> {
     x.permute(&permutation)
 }
 
-pub(super) fn moveaxis(x: Array, source: Vec<i64>, destination: Vec<i64>) -> Result<Array> {
+fn moveaxis(x: Array, source: Vec<i64>, destination: Vec<i64>) -> Result<Array> {
     let (from, to) = (distinct_axes(&source, x.rank())?, distinct_axes(&destination, x.rank())?);
     ensure!(from.len() == to.len(), InvalidArgument, "each source needs one destination");
     let mut permutation: Vec<_> = (0..x.rank()).filter(|axis| !from.contains(axis)).collect();
@@ -219,7 +230,7 @@ pub(super) fn moveaxis(x: Array, source: Vec<i64>, destination: Vec<i64>) -> Res
     x.permute(&permutation)
 }
 
-pub(super) fn expand_dims(x: Array, axes: Vec<i64>) -> Result<Array> {
+fn expand_dims(x: Array, axes: Vec<i64>) -> Result<Array> {
     let mut axes = distinct_axes(&axes, x.rank() + axes.len())?;
     axes.sort_unstable();
     axes.into_iter().try_fold(x.strong(), Array::insert_axis)
@@ -289,5 +300,7 @@ pub(super) fn stack(mut arrays: Vec<Array>, axis: Option<i64>) -> Result<Array> 
 /// The rows of `x` along `axis`.
 pub(super) fn unstack(x: Array, axis: Option<i64>) -> Result<Vec<Array>> {
     let x = x.move_axis(x.axis(axis.unwrap_or(0))?, 0)?;
-    (0..x.count(0)?).map(|row| x.slice(0, row, 1)?.remove_axis(0)).collect()
+    let count = x.count(0)?;
+    ensure!(count <= MAX_PARTS, Limit, "{count} rows are past the limit of {MAX_PARTS}");
+    (0..count).map(|row| x.slice(0, row, 1)?.remove_axis(0)).collect()
 }

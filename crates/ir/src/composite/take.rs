@@ -8,7 +8,7 @@ use super::elementwise::remainder;
 use super::index::update;
 use super::promote::promote_all;
 use super::reduce::{Axes, Reduction, total};
-use super::selection::{as_index, checked_index, positive_part};
+use super::selection::{as_index, checked_index};
 use super::shape::{broadcast_arrays, broadcast_shapes, distinct_axes, stack};
 use crate::op::Monoid;
 use crate::{Code, DType, Dim, Op, Result, Shape, ensure, error};
@@ -154,7 +154,8 @@ pub(super) fn diagonal(
     let others = (0..x.rank()).filter(|axis| !axes.contains(axis));
     let (x, batch) = (x.permute(&others.chain(axes.clone()).collect::<Vec<_>>())?, x.rank() - 2);
     let (row, column) = ((-offset.unwrap_or(0)).max(0), offset.unwrap_or(0).max(0));
-    let length = positive_part(&(x.size(batch) - row).lesser(&(x.size(batch + 1) - column)));
+    let length =
+        x.scope.positive_part(&(x.size(batch) - row).lesser(&(x.size(batch + 1) - column)));
     let positions = x.scope.iota(&[&x.shape()[..batch], &[length]].concat(), batch)?;
     let from = |start| if start == 0 { Ok(positions) } else { positions + start };
     x.apply(Op::Gather { batch }, &[from(row)?, from(column)?])
