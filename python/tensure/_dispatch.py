@@ -114,6 +114,8 @@ def _elementwise(
     function: Callable[..., Any], name: str, inputs: Any, keywords: dict[str, Any]
 ) -> Any:
     dtype = keywords.pop("dtype", None)
+    if name == "vecdot":
+        function = functools.partial(function, axis=keywords.pop("axis", -1))
     if keywords:
         raise _unsupported(f"{name} with {min(keywords)}=")
     if dtype is None:

@@ -3,7 +3,7 @@
 use numpy::PyArrayDescr;
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyEllipsis, PyList, PyRange, PySlice, PyString, PyTuple};
+use pyo3::types::{PyEllipsis, PyInt, PyList, PyRange, PySlice, PyString, PyTuple};
 use tensure_driver::{Array, is_tracing};
 use tensure_ir::composite::{self, Arg, Operand};
 use tensure_ir::{Builder, Code, DType, Result, Scalar, ensure};
@@ -40,6 +40,11 @@ impl Pending {
         let mut inner = |item: PyResult<Bound<'py, PyAny>>| Self::read(&item?, leaves, depth + 1);
         let leaf = if arg.is_none() {
             return Ok(Self::Ready(Arg::None));
+        } else if arg.is_exact_instance_of::<PyInt>()
+            && let Ok(integer) = arg.extract()
+        {
+            // As a leaf, an integer past 64 bits would already be a float.
+            return Ok(Self::Ready(Arg::Int(integer)));
         } else if let Some(leaf) = Leaf::recognize(arg).or_else(|error| {
             // NumPy's strings are scalars too.
             if arg.is_instance_of::<PyString>() { Ok(None) } else { Err(error) }
