@@ -8,6 +8,7 @@ mod decay;
 mod fallback;
 mod labelled;
 mod low_rank;
+pub mod network;
 mod softmax;
 
 pub use affine::{Extent, Recurrence};
@@ -18,6 +19,7 @@ pub use softmax::Attention;
 use crate::{Arithmetic, Schema};
 
 pub static SCHEMAS: &[Schema] = &[
+    network::SCHEMA,
     Schema {
         name: "affine-scan",
         structure: "affine-map",
