@@ -1,0 +1,49 @@
+//! Rewriting by the library, and by a user's laws.
+
+use tensure_ir::Program;
+use tensure_laws::Arithmetic;
+
+use crate::*;
+
+fn of_x(body: &str) -> Program {
+    parse(&format!("(def main ((x (f64 8 4))) {body})"))
+}
+
+#[test]
+fn identities_vanish_even_under_exact_math() {
+    let source = of_x("(neg (neg (* (transpose (transpose x)) (- 3.0 (* 2.0 1.0)))))");
+    assert!(optimized_with(&source, &settings(Arithmetic::Exact)).program == of_x("x"));
+}
+
+#[test]
+fn cancellation_needs_real_math() {
+    let source = of_x("(log (exp x))");
+    assert_unchanged(&source);
+    assert!(optimized_with(&source, &settings(Arithmetic::Real)).program == of_x("x"));
+}
+
+#[test]
+fn two_hartley_transforms_are_a_scale() {
+    let result = optimized_with(&of_x("(hartley (hartley x))"), &settings(Arithmetic::Real));
+    assert_eq!(count(&result.program, "hartley"), 0);
+}
+
+#[test]
+fn a_sum_of_hartley_transforms_is_one() {
+    let result = optimized(&of_x("(+ (hartley x) (hartley (sin x)))"));
+    assert_eq!(count(&result.program, "hartley"), 1);
+}
+
+#[test]
+fn a_deep_graph_needs_no_deep_stack() {
+    let mut b = Builder::new();
+    let [mut x, a, c] =
+        [(); 3].map(|()| b.param("x", Type::concrete(tensure_ir::DType::F64, &[3])));
+    for _ in 0..3000 {
+        let one = b.full_like(x, 1.0).unwrap();
+        x = b.mul(x, one).and_then(|x| b.mul(x, a)).and_then(|x| b.add(x, c)).unwrap();
+        x = b.unary(tensure_ir::op::Unary::Sin, x).unwrap();
+    }
+    let source = b.finish(&[x]);
+    assert_eq!(count(&optimized(&source).program, "mul"), 3000);
+}
