@@ -69,11 +69,10 @@ fn replay(
         table.extend(program.results().iter().map(|value| values[value.index()]));
     }
 
-    let is_constant =
-        |&term: &Value| matches!(terms.producer(term).op, Op::Source(Source::Constant(_)));
-    let replaceable = before.iter().copied().filter(is_constant).collect();
-    let (equal, fail_alike) = Default::default();
-    let mut checker = Checker { library, policy, terms, equal, fail_alike, replaceable };
+    let (equal, fail_alike, approximated) = Default::default();
+    let written = source.nodes().iter().map(|node| &node.op);
+    let written = written.filter(|_| policy.tolerance.is_some()).collect();
+    let mut checker = Checker { library, policy, terms, equal, fail_alike, written, approximated };
     for (number, step) in certificate.steps.iter().enumerate() {
         let step = step.rename(|&term| table.get(term).copied());
         let step = step
@@ -83,6 +82,11 @@ fn replay(
         })?;
     }
 
+    // Two constants that are close to one term need not be that close to each other.
+    let classes: FxHashSet<_> =
+        checker.approximated.iter().map(|&term| checker.equal.find(term)).collect();
+    let apart = classes.len() == checker.approximated.len();
+    ensure!(apart, CertificateRejected, "the errors of two approximations add up");
     let counts = source.results().len() == result.results().len();
     ensure!(counts, CertificateRejected, "the programs have different numbers of results");
     for (number, (old, new)) in source.results().iter().zip(result.results()).enumerate() {
@@ -109,8 +113,10 @@ struct Checker<'a> {
     equal: Partition,
     /// Joins the first results of nodes that run the same checks on equal values.
     fail_alike: Partition,
-    /// The source's constants that no bounded step has replaced, so that errors cannot add up.
-    replaceable: FxHashSet<Value>,
+    /// The source's ops, if there is a tolerance. Only they may be approximated, since the errors
+    /// of approximations of approximations would add up.
+    written: FxHashSet<&'a Op>,
+    approximated: Vec<Value>,
 }
 
 /// A node that can stop a program, up to what the steps have shown.
@@ -162,13 +168,14 @@ impl Checker<'_> {
     fn law(&mut self, name: &str, left: Value, right: Value) -> Result<()> {
         let law = self.library.law(name).ok_or_else(|| unlisted(name))?;
         self.allow(name, law.arithmetic)?;
-        let rights = law.right_sides(&mut self.terms, left);
+        let matches = law.matches(&self.terms, left);
         ensure!(
-            !rights.is_empty(),
+            !matches.is_empty(),
             CertificateRejected,
             "`{name}` does not apply to the left side"
         );
-        ensure!(rights.contains(&right), CertificateRejected, "`{name}` gives another right side");
+        let gives = matches.iter().any(|each| law.right_side(&mut self.terms, each) == Some(right));
+        ensure!(gives, CertificateRejected, "`{name}` gives another right side");
         Ok(())
     }
 
@@ -198,9 +205,11 @@ impl Checker<'_> {
         if !fits {
             return Err(malformed());
         }
+        let tolerance = self.policy.tolerance.filter(|_| self.written.contains(&a.op));
+        let policy = Policy { tolerance, ..self.policy };
         for ((certificate, source), result) in certificates.iter().zip(old.programs()).zip(&bodies)
         {
-            replay(certificate, source, result, self.library, self.policy).map_err(|cause| {
+            replay(certificate, source, result, self.library, policy).map_err(|cause| {
                 error!(CertificateRejected, "inside its {}, {}", old.name(), cause.message())
             })?;
         }
@@ -235,15 +244,23 @@ impl Checker<'_> {
                     CertificateRejected,
                     "the error {error:e} is past the tolerance {tolerance:e}"
                 );
-                let fresh = equal.iter().all(|pair| self.replaceable.remove(&pair.0));
-                ensure!(
-                    fresh,
-                    CertificateRejected,
-                    "only a constant of the source may be approximated, and only once"
-                );
+                for &(left, _) in equal {
+                    let op = &self.terms.producer(left).op;
+                    let is_own =
+                        matches!(op, Op::Source(Source::Constant(_))) && self.written.contains(op);
+                    ensure!(
+                        is_own,
+                        CertificateRejected,
+                        "only a constant of the source may be approximated"
+                    );
+                    self.approximated.push(left);
+                }
             }
             _ => {
-                return Err(error!(CertificateRejected, "exactly the bounded steps state an error"));
+                return Err(error!(
+                    CertificateRejected,
+                    "exactly the bounded steps state an error"
+                ));
             }
         }
         Ok(())

@@ -1,15 +1,20 @@
 //! Certificates as JSON text. Reading trusts nothing and refuses what it does not know.
 //!
 //! A table is `.tsr` text. A large constant that one of the two programs has is not copied: the
-//! table takes it as a further parameter. The certificates of regions are listed side by side,
-//! so the text is shallow however deeply they nest.
+//! table takes it as a further parameter. So it does a vector of each symbolic size, since text
+//! can define a size in no other way.
+//!
+//! The certificates of regions are listed side by side, so the text is shallow however deeply they
+//! nest.
 
 use std::sync::LazyLock;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Map, Value as Json, json};
 use tensure_ir::op::{Region, Rule, RuleKind, Source};
-use tensure_ir::{Builder, Error, Literal, Op, Program, Result, Type, ensure, error};
+use tensure_ir::{
+    Builder, DType, Dim, Error, Literal, Node, Op, Program, Result, Type, ensure, error,
+};
 
 use crate::checker::{Assumptions, rejected};
 use crate::step::{Reason, Step, import, with_bodies};
@@ -91,27 +96,30 @@ pub fn verify(
 
 /// The large constants of the programs and of their regions, each once, in a fixed order.
 fn large_constants(programs: [&Program; 2]) -> Vec<Literal> {
-    let (mut stack, mut visited) = (programs.to_vec(), FxHashSet::default());
-    let (mut constants, mut listed) = (vec![], FxHashSet::default());
-    while let Some(program) = stack.pop() {
-        for node in program.nodes() {
-            match &node.op {
-                Op::Source(Source::Constant(literal))
-                    if literal.elements().len() > MOST_COPIED && listed.insert(literal) =>
-                {
-                    constants.push(literal.clone());
-                }
-                Op::Region(region) => {
-                    stack.extend(region.programs().into_iter().filter(|&body| visited.insert(body)))
-                }
-                _ => {}
-            }
+    let large = distinct_nodes(&programs).into_iter().filter_map(|node| match &node.op {
+        Op::Source(Source::Constant(literal)) if literal.elements().len() > MOST_COPIED => {
+            Some(literal)
         }
-    }
-    // Printing and parsing changes which regions are one, and so the order of the visit.
+        _ => None,
+    });
+    let mut constants: Vec<_> = large.collect::<FxHashSet<_>>().into_iter().cloned().collect();
     constants
         .sort_by(|a, b| (a.dtype(), a.shape(), a.bytes()).cmp(&(b.dtype(), b.shape(), b.bytes())));
     constants
+}
+
+/// The nodes of the programs, and of each distinct program in their regions.
+fn distinct_nodes<'p>(programs: &[&'p Program]) -> Vec<&'p Node> {
+    let (mut stack, mut visited, mut nodes) = (programs.to_vec(), FxHashSet::default(), vec![]);
+    while let Some(program) = stack.pop() {
+        nodes.extend(program.nodes());
+        for node in program.nodes() {
+            if let Op::Region(region) = &node.op {
+                stack.extend(region.programs().into_iter().filter(|&body| visited.insert(body)));
+            }
+        }
+    }
+    nodes
 }
 
 /// Gives all custom derivatives one rule. Rules are compared by identity, which text loses, and
@@ -174,18 +182,22 @@ impl Writer {
         Ok(json!({ "terms": terms, "constants": constants, "steps": steps }))
     }
 
-    fn table(&mut self, table: &Program) -> Result<(String, Vec<usize>)> {
+    fn table(&mut self, table: &Program) -> Result<(String, Vec<Json>)> {
         let (table, mut builder, mut used) = (self.plain.program(table)?, Builder::new(), vec![]);
         let params = builder.params_of(&table, Type::clone);
         let terms = builder.rewrite(&table, &params, |builder, node, args| match &node.op {
             Op::Source(Source::Constant(literal)) if self.constants.contains_key(literal) => {
-                used.push(self.constants[literal]);
+                used.push(json!(self.constants[literal]));
                 Ok(vec![
                     builder.param(format!("constant{}", self.constants[literal]), literal.ty()),
                 ])
             }
             op => builder.apply_all(op.clone(), args),
         })?;
+        for symbol in table.symbols() {
+            used.push(json!(*symbol));
+            builder.param("size", Type::new(DType::Bool, [Dim::symbol(symbol)]));
+        }
         Ok((tensure_syntax::print(&builder.finish(&terms))?, used))
     }
 
@@ -222,8 +234,7 @@ struct Reader {
 impl Reader {
     fn proof(&mut self, json: &Json) -> Result<(Certificate, usize)> {
         let text = json["terms"].as_str().ok_or_else(|| malformed("terms"))?;
-        let constant = |json: &Json| self.constants.get(position(json)?).cloned();
-        let constants = each(json, "constants", constant)?;
+        let constants = list(json, "constants")?;
         let table =
             (!text.is_empty() || !constants.is_empty()).then(|| self.table(text, constants));
         let table = table.transpose().map_err(|cause| {
@@ -243,16 +254,27 @@ impl Reader {
         Ok((Certificate { table, steps }, nesting))
     }
 
-    fn table(&mut self, text: &str, constants: Vec<Literal>) -> Result<Program> {
-        let open = self.plain.program(&tensure_syntax::parse(text, "terms")?)?;
+    fn table(&mut self, text: &str, constants: &[Json]) -> Result<Program> {
+        let open = tensure_syntax::parse(text, "terms")?;
+        // Calls could make each of many short tables as large as the parser allows.
+        let is_flat = distinct_nodes(&[&open]).len() <= text.len();
+        ensure!(is_flat, CertificateRejected, "they expand to more ops than their text spells out");
+        let open = self.plain.program(&open)?;
         let (types, mut builder) = (open.param_types(), Builder::new());
         let (own, referred) = types.split_at(types.len().saturating_sub(constants.len()));
-        let fit = referred.iter().cloned().eq(constants.iter().map(Literal::ty));
-        ensure!(fit, CertificateRejected, "they do not take the constants that are listed");
         let mut params = builder.params(own.to_vec());
-        for constant in constants {
-            params.push(builder.constant(constant)?);
+        for json in constants {
+            let literal = position(json).and_then(|position| self.constants.get(position));
+            params.push(match (literal, json.as_str()) {
+                (Some(literal), _) => builder.constant(literal.clone())?,
+                (_, Some(symbol)) => {
+                    builder.full(&Type::new(DType::Bool, [Dim::symbol(symbol)]), 0.0)?
+                }
+                _ => return Err(malformed("constants")),
+            });
         }
+        let fit = params[own.len()..].iter().map(|&param| builder.ty(param)).eq(referred);
+        ensure!(fit, CertificateRejected, "they do not take the constants that are listed");
         let values = import(&mut builder, &open, &params)?;
         let terms: Vec<_> = open.results().iter().map(|value| values[value.index()]).collect();
         Ok(builder.finish(&terms))

@@ -117,13 +117,7 @@ impl Law {
         accepted
     }
 
-    /// The terms that this law makes equal to `left`, one for each match whose right side exists
-    /// and has the type of `left`.
-    pub(crate) fn right_sides(&self, terms: &mut Builder, left: Value) -> Vec<Value> {
-        let matches = self.matches(terms, left);
-        matches.iter().filter_map(|each| self.right_side(terms, each)).collect()
-    }
-
+    /// `None` if the right side does not exist here, or lacks the type of the left side.
     pub(crate) fn right_side(&self, terms: &mut Builder, matched: &Match<Value>) -> Option<Value> {
         let instance = axes::Instance::new(&self.sites, terms, &matched.found)?;
         self.right.instantiate(terms, &instance)

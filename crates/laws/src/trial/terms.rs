@@ -8,7 +8,11 @@ use crate::Law;
 use crate::law::{Family, SiteForm, element};
 
 /// The most elements in a generated tensor.
-const MOST_ELEMENTS: usize = 400;
+const MOST_ELEMENTS: usize = 200;
+/// The most bytes in a tensor on a right side, which may hold an outer product.
+const MOST_BYTES: usize = 16 << 10;
+/// The most matches of one left side that are tried.
+const MOST_MATCHES: usize = 4;
 
 /// A program whose results are a left side and then its right sides, if this attempt gave a
 /// term to which the law applies.
@@ -26,8 +30,14 @@ pub(super) fn sides(law: &Law, rng: &mut Rng) -> Option<Program> {
     let (dtype, rank) = (generator.dtype(), generator.rng.usize(..4));
     let shape: Vec<_> = (0..rank).map(|_| generator.size()).collect();
     let left = generator.term(0, dtype, &shape)?;
-    let rights = law.right_sides(&mut generator.terms, left);
-    (!rights.is_empty()).then(|| generator.terms.finish(&[vec![left], rights].concat()))
+    let Generator { mut terms, .. } = generator;
+    let mut matches = law.matches(&terms, left);
+    rng.shuffle(&mut matches);
+    let rights = matches.iter().filter_map(|each| law.right_side(&mut terms, each));
+    let sides: Vec<_> = [left].into_iter().chain(rights.take(MOST_MATCHES)).collect();
+    let program = (sides.len() > 1).then(|| terms.finish(&sides))?;
+    let is_small = |value| program.ty(value).bytes() <= Some(MOST_BYTES);
+    program.nodes().iter().all(|node| is_small(node.result())).then_some(program)
 }
 
 /// An op, and the shape of each operand.
