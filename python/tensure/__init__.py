@@ -20,7 +20,7 @@ from tensure._derivatives import (
 from tensure._errors import Error
 from tensure._jit import fuse, jit
 from tensure._native import set_threads
-from tensure._program import Program, parse, spec, trace
+from tensure._program import Program, parse, spec, trace, verify
 from tensure._tape import Tape, Var
 from tensure._tracing import Array, Dim, Tracer
 
@@ -69,6 +69,7 @@ __all__ = [
     "trace",
     "tree",
     "value_and_grad",
+    "verify",
     "vjp",
     "vmap",
     "while_loop",

@@ -54,6 +54,7 @@ _BUILT_INS: dict[str, tuple[type[Exception], ...]] = {
     "READ_ONLY": (ValueError,),
     "TAPE_CONSUMED": (ValueError,),
     "ALIASED": (ValueError,),
+    "CERTIFICATE_REJECTED": (ValueError,),
     "INTERNAL": (RuntimeError,),
 }
 

@@ -10,16 +10,8 @@ from tensure import _native
 from tensure._calls import Flat, Function, Leaves, integers, read_only, with_keywords, wraps
 from tensure._errors import Error, fail
 from tensure._native import Structure
+from tensure._options import read_options
 from tensure._tracing import Tracer
-
-
-def read_options(given: dict[str, Any], *, fuse: bool = False) -> _native.Options:
-    options = {"math": "reorder", "backend": "native"}
-    for name, value in given.items():
-        if name not in options:
-            raise fail("INVALID_ARGUMENT", f"there is no option {name}", "choose math or backend")
-        options[name] = str(value)
-    return _native.Options(options["math"], options["backend"], fuse)
 
 
 def _static_arguments(
@@ -113,7 +105,7 @@ class _Compiler(Protocol):
         f: Function,
         static_argnums: int | Iterable[int] = (),
         static_argnames: str | Iterable[str] = (),
-        **options: str,
+        **options: Any,
     ) -> Jitted: ...
     @overload
     def __call__(
@@ -121,7 +113,7 @@ class _Compiler(Protocol):
         f: None = None,
         static_argnums: int | Iterable[int] = (),
         static_argnames: str | Iterable[str] = (),
-        **options: str,
+        **options: Any,
     ) -> Callable[[Function], Jitted]: ...
 
 
@@ -130,7 +122,7 @@ def _compiler(name: str, documentation: str) -> _Compiler:
         f: Function | None = None,
         static_argnums: int | Iterable[int] = (),
         static_argnames: str | Iterable[str] = (),
-        **options: str,
+        **options: Any,
     ) -> Any:
         def decorate(f: Function) -> Jitted:
             return Jitted(f, static_argnums, static_argnames, options, fuse=name == "fuse")
@@ -147,8 +139,13 @@ jit = _compiler(
     """Compiles `f` to machine code, once for each signature of its arguments.
 
     A signature is the structure of the arguments, the dtype and shape of each array, and the value
-    of each static argument. Arrays that `f` closes over are copied when it is traced. The options
-    are `math` ("exact", "reorder" or "real") and `backend` ("native" or "reference").
+    of each static argument. Arrays that `f` closes over are copied when it is traced. The options:
+
+    - `math`: "exact", "reorder" or "real", the equalities of arithmetic that may be used;
+    - `tolerance`: the relative Frobenius error allowed in each constant that is replaced;
+    - `laws`: paths of law files to use beside the shipped laws;
+    - `measure`: whether to time the best few equal programs, and keep the fastest;
+    - `backend`: "native" or "reference".
     """,
 )
 
@@ -156,6 +153,6 @@ fuse = _compiler(
     "fuse",
     """`jit`, with a promise: staged reductions and one loop, and no tensor temporary.
 
-    A function that cannot keep it raises `NOT_FUSIBLE`.
+    A function that cannot keep it raises `NOT_FUSIBLE`. It runs as written: no law is applied.
     """,
 )

@@ -65,7 +65,15 @@ def lift(x: Any) -> Any: ...
 
 @final
 class Options:
-    def __new__(cls, math: str, backend: str, fuse: bool) -> Self: ...
+    def __new__(
+        cls,
+        math: str,
+        backend: str,
+        fuse: bool,
+        tolerance: float | None,
+        laws: Sequence[str],
+        measure: bool,
+    ) -> Self: ...
 
 @final
 class Function:
@@ -151,4 +159,10 @@ class Program:
     @property
     def result_types(self) -> list[str]: ...
     def stats(self, options: Options) -> tuple[int, int] | None: ...
+    def optimize(
+        self, sizes: Sequence[tuple[str, int]], options: Options
+    ) -> tuple[
+        Program, str, list[str], list[tuple[float, float]], tuple[float, float, float] | None
+    ]: ...
+    def verify(self, certificate: str, optimized: Program, options: Options) -> None: ...
     def __call__(self, args: _Leaves, options: Options) -> _Leaves: ...

@@ -2,15 +2,16 @@
 
 import inspect
 import itertools
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from tensure import _native
 from tensure._calls import Flat, Function, leaves_like
 from tensure._errors import fail
-from tensure._jit import Jitted, read_options
+from tensure._jit import Jitted
 from tensure._native import Spec, Structure, flatten
+from tensure._options import Paths, read_options, read_sizes
 
 
 def spec(text: str) -> Spec:
@@ -27,10 +28,45 @@ class Stats:
     temporary_bytes: int
 
 
+@dataclass(frozen=True)
+class Cost:
+    """The optimizer's estimate for one call. Work on constants alone is not counted."""
+
+    flops: float
+    # The traffic to and from memory.
+    bytes: float
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """A source and its optimized program, run on the same made-up arguments."""
+
+    # The best call of each, in seconds.
+    before: float
+    after: float
+    # The greatest relative Frobenius distance between a result and the source's.
+    difference: float
+
+
+@dataclass(frozen=True)
+class Optimized:
+    """A cheaper equal program, and the proof that it is equal."""
+
+    program: "Program"
+    # JSON text, for `verify`.
+    certificate: str = field(repr=False)
+    # The names of the laws that the certificate uses.
+    laws: list[str]
+    before: Cost
+    after: Cost
+    # Under `measure=True`, if the program can run on made-up arguments.
+    measurement: Measurement | None
+
+
 class Compiled:
     """A program with its options. It is compiled for each size that it is called with."""
 
-    def __init__(self, program: "Program", options: dict[str, str]) -> None:
+    def __init__(self, program: "Program", options: dict[str, Any]) -> None:
         core, arguments, results = program._core, program._arguments, program._results
         chosen = read_options(options)
 
@@ -83,9 +119,21 @@ class Program:
         """The type of each array in the result, such as `"f32[b, 2*n]"`."""
         return self._core.result_types
 
-    def compile(self, **options: str) -> Compiled:
+    def compile(self, **options: Any) -> Compiled:
         """The program as a function with the options of `jit`, and with `stats`."""
         return Compiled(self, options)
+
+    def optimize(self, sizes: Mapping[str, int] | None = None, **options: Any) -> Optimized:
+        """Finds the cheaper equal program that `jit` would run, and a certificate for it.
+
+        A symbolic program stays symbolic, and equal at all sizes. It is made cheap at `sizes`, the
+        typical values of its symbols, such as `{"n": 1000}`; the others count as 256.
+        """
+        found = self._core.optimize(read_sizes(sizes), read_options(options))
+        core, certificate, laws, (before, after), measured = found
+        program = Program(core, self._names, self._arguments, self._results)
+        measurement = Measurement(*measured) if measured else None
+        return Optimized(program, certificate, laws, Cost(*before), Cost(*after), measurement)
 
     def __str__(self) -> str:
         return str(self._core)
@@ -137,3 +185,29 @@ def parse(text: str, *, strict: bool = False) -> Program:
         flatten(results[0] if len(results) == 1 else results)[1],
     )
     return Program(core, core.names, *structures)
+
+
+def verify(
+    certificate: str,
+    source: Program,
+    optimized: Program,
+    *,
+    math: str = "reorder",
+    tolerance: float | None = None,
+    laws: Paths = (),
+) -> None:
+    """Replays the certificate that `optimized` equals `source`, or raises `CERTIFICATE_REJECTED`.
+
+    A step is rejected too if it needs more than `math` and `tolerance` allow, or a law that is
+    neither shipped nor in the files `laws`.
+    """
+    if not isinstance(certificate, str):
+        message = f"a certificate is text, not a {type(certificate).__name__}"
+        raise fail("INVALID_ARGUMENT", message, "pass `result.certificate`, or read its file")
+    for program in (source, optimized):
+        if not isinstance(program, Program):
+            message = f"verify takes two programs, not a {type(program).__name__}"
+            raise fail("INVALID_ARGUMENT", message, "pass the source, and then `result.program`")
+    options = read_options({"math": math, "tolerance": tolerance, "laws": laws})
+    # Text that is not Unicode is damaged like any other.
+    source._core.verify(certificate.encode(errors="replace").decode(), optimized._core, options)

@@ -3,13 +3,21 @@
 use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, Parser, ValueEnum, value_parser};
-use tensure_driver::{Backend, Math};
+use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
+use tensure_driver::{Backend, Laws, Math, Options, Tolerance};
 
 /// Compiles and runs differentiable tensor programs.
 #[derive(Parser)]
 #[command(name = "tensure", bin_name = "tensure", version)]
 pub(crate) enum Command {
+    #[command(flatten)]
+    OnProgram(Box<ProgramCommand>),
+    /// List, try or print the laws that the optimizer may use
+    Laws(LawsCommand),
+}
+
+#[derive(Subcommand)]
+pub(crate) enum ProgramCommand {
     /// Run a program and print its results
     Run {
         #[command(flatten)]
@@ -25,6 +33,18 @@ pub(crate) enum Command {
     Check {
         /// A .tsr file
         program: PathBuf,
+    },
+    /// Find a cheaper equal program, and a certificate that it is equal
+    Opt(Opt),
+    /// Replay a certificate
+    Verify(Verify),
+    /// Show the laws that make a program cheaper, its costs and its kernels
+    Explain {
+        #[command(flatten)]
+        trial: Trial,
+        /// Also write a page that draws both graphs and the kernels
+        #[arg(short, long, value_name = "REPORT.html")]
+        output: Option<PathBuf>,
     },
     /// Print a program after its transforms, or its machine code
     Emit {
@@ -57,17 +77,92 @@ pub(crate) struct Call {
     /// The decimal mark of tables that do not show theirs
     #[arg(long, value_enum)]
     pub decimal: Option<Decimal>,
+    #[command(flatten)]
+    pub choices: Choices,
+}
+
+/// How to compile.
+#[derive(Args)]
+pub(crate) struct Choices {
     /// Generated machine code, or the interpreter
     #[arg(long, default_value = "native")]
     #[arg(value_parser = PossibleValuesParser::new(["native", "reference"]).try_map(|name| name.parse::<Backend>()))]
-    pub backend: Backend,
+    backend: Backend,
+    #[command(flatten)]
+    rules: Rules,
+    /// Time the best few equal programs on made-up inputs, and keep the fastest
+    #[arg(long)]
+    measure: bool,
+    /// How many threads to use [default: TENSURE_THREADS, or else all CPUs]
+    #[arg(long, value_parser = value_parser!(u32).range(1..))]
+    threads: Option<u32>,
+}
+
+/// What counts as equal.
+#[derive(Args)]
+pub(crate) struct Rules {
     /// Which equalities of arithmetic the compiler may use
     #[arg(long, default_value = "reorder")]
     #[arg(value_parser = PossibleValuesParser::new(["exact", "reorder", "real"]).try_map(|name| name.parse::<Math>()))]
-    pub math: Math,
-    /// How many threads to use [default: TENSURE_THREADS, or else all CPUs]
-    #[arg(long, value_parser = value_parser!(u32).range(1..))]
-    pub threads: Option<u32>,
+    math: Math,
+    /// The relative Frobenius error allowed in each constant that is replaced
+    #[arg(long, value_name = "ERROR", value_parser = tolerance)]
+    tolerance: Option<Tolerance>,
+    /// A file of laws to use beside the shipped ones; may be repeated
+    #[arg(long, value_name = "FILE")]
+    laws: Vec<PathBuf>,
+}
+
+#[derive(Args)]
+pub(crate) struct Opt {
+    /// A .tsr file
+    pub program: PathBuf,
+    /// Write the optimized program to a file, and print what was gained
+    #[arg(short, long, value_name = "OUT")]
+    pub output: Option<PathBuf>,
+    /// Write the certificate to a file
+    #[arg(long, value_name = "FILE")]
+    pub certificate: Option<PathBuf>,
+    /// The typical value of a size [default: 256]; the result holds for all sizes
+    #[arg(long = "size", value_name = "NAME=N", value_parser = size)]
+    pub sizes: Vec<(String, i64)>,
+    #[command(flatten)]
+    pub choices: Choices,
+}
+
+#[derive(Args)]
+pub(crate) struct Verify {
+    /// The certificate
+    #[arg(value_name = "FILE")]
+    pub certificate: PathBuf,
+    /// The source, a .tsr file
+    pub program: PathBuf,
+    /// The program that is claimed to equal it
+    #[arg(value_name = "OUT")]
+    pub optimized: PathBuf,
+    #[command(flatten)]
+    pub rules: Rules,
+}
+
+#[derive(Args)]
+pub(crate) struct LawsCommand {
+    pub action: LawsAction,
+    /// Print one JSON list, with an object for each law
+    #[arg(long)]
+    pub json: bool,
+    /// A file of laws to take beside the shipped ones; may be repeated
+    #[arg(long, value_name = "FILE")]
+    pub laws: Vec<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub(crate) enum LawsAction {
+    /// The name, structure, kind and arithmetic of each law
+    List,
+    /// Try every law on generated values
+    Check,
+    /// Every law in full, as a law file
+    Export,
 }
 
 /// A call for which sizes are enough.
@@ -102,12 +197,37 @@ fn size(word: &str) -> Result<(String, i64), &'static str> {
     pair.filter(|&(_, size)| size >= 1).ok_or("write a name and a size of at least 1, as in n=1000")
 }
 
-impl Command {
+fn tolerance(word: &str) -> Result<Tolerance, &'static str> {
+    let tolerance = word.parse().ok().and_then(|error| Tolerance::new(error).ok());
+    tolerance.ok_or("write a relative error of at least 0, as in 1e-3")
+}
+
+impl ProgramCommand {
     pub fn program(&self) -> &Path {
         match self {
-            Self::Check { program } => program,
+            Self::Check { program }
+            | Self::Opt(Opt { program, .. })
+            | Self::Verify(Verify { program, .. }) => program,
             Self::Run { call, .. } => &call.program,
-            Self::Emit { trial, .. } | Self::Bench { trial, .. } => &trial.call.program,
+            Self::Explain { trial, .. } | Self::Emit { trial, .. } | Self::Bench { trial, .. } => {
+                &trial.call.program
+            }
         }
+    }
+}
+
+impl Rules {
+    /// Reads and tries the law files.
+    pub fn options(&self) -> tensure_ir::Result<Options> {
+        let laws = Laws::default().with_files(&self.laws)?;
+        Ok(Options { math: self.math, tolerance: self.tolerance, laws, ..Options::default() })
+    }
+}
+
+impl Choices {
+    /// Also sets the number of threads.
+    pub fn options(&self) -> tensure_ir::Result<Options> {
+        self.threads.map(|count| tensure_runtime::set_threads(count as usize)).transpose()?;
+        Ok(Options { backend: self.backend, measure: self.measure, ..self.rules.options()? })
     }
 }

@@ -3,10 +3,13 @@
 //! Results go to standard output, and all else to standard error.
 
 mod arguments;
+mod certify;
 mod commands;
 mod convert;
+mod explain;
 mod files;
 mod inputs;
+mod laws;
 mod report;
 mod show;
 
@@ -15,22 +18,27 @@ use std::io::{self, Write};
 
 use clap::Parser;
 
+use crate::arguments::Command;
+
 /// Runs the command line `args`, whose first word is the program's name. Returns the exit status:
 /// 0, or 1 for a diagnosed error, or 2 for wrong usage.
 pub fn main(args: impl IntoIterator<Item = OsString>) -> u8 {
-    let command = match arguments::Command::try_parse_from(args) {
+    let command = match Command::try_parse_from(args) {
         Ok(command) => command,
         Err(usage) => {
             usage.print().ok();
             return if usage.use_stderr() { 2 } else { 0 };
         }
     };
-    let (source, outcome) = match report::Source::read(command.program()) {
-        Ok(source) => {
-            let outcome = commands::execute(&command, &source);
-            (Some(source), outcome)
-        }
-        Err(error) => (None, Err(error)),
+    let (source, outcome) = match command {
+        Command::Laws(command) => (None, laws::execute(&command)),
+        Command::OnProgram(command) => match report::Source::read(command.program()) {
+            Ok(source) => {
+                let outcome = commands::execute(&command, &source);
+                (Some(source), outcome)
+            }
+            Err(error) => (None, Err(error)),
+        },
     };
     let Err(error) = outcome else { return 0 };
     io::stderr().write_all(report::render(&error, source.as_ref()).as_bytes()).ok();

@@ -49,7 +49,7 @@ impl<'a> Excerpt<'a> {
 }
 
 /// The length of the word or the list that `text` begins with, as far as it lies in `text`.
-fn form_length(text: &str) -> usize {
+pub(crate) fn form_length(text: &str) -> usize {
     let mut open = 0;
     for (at, c) in text.char_indices() {
         match c {

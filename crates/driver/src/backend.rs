@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use tensure_codegen::outline::Outline;
 use tensure_codegen::{Executable, Isa};
 use tensure_ir::{Program, Result, error};
 use tensure_runtime::Tensor;
@@ -19,16 +20,16 @@ pub(crate) enum Engine {
 }
 
 impl Engine {
-    /// A processor that has no code generator runs on the interpreter.
     pub fn new(program: &Program, options: &Options) -> Result<Self> {
-        let isa = match options.backend {
-            Backend::Native => ISA.clone()?,
-            Backend::Reference => None,
-        };
-        let Some(isa) = isa else { return Ok(Self::Interpreter(program.clone())) };
-        let (contract_fma, fuse) = (options.math != Math::Exact, options.fuse);
-        let options = tensure_codegen::Options { isa, contract_fma, fuse };
-        Ok(Self::Native(Box::new(Executable::compile(program, &options)?)))
+        Ok(match native(options)? {
+            Some(options) => Self::Native(Box::new(Executable::compile(program, &options)?)),
+            None => Self::Interpreter(program.clone()),
+        })
+    }
+
+    /// The kernels that [`Engine::new`] makes, unless it chooses the interpreter.
+    pub fn describe(program: &Program, options: &Options) -> Result<Option<Outline>> {
+        native(options)?.map(|options| Executable::describe(program, &options)).transpose()
     }
 
     pub fn run(&self, args: &[Tensor]) -> Result<Vec<Tensor>> {
@@ -77,6 +78,16 @@ impl Engine {
             Self::Native(code) => code.held_bytes(),
         }
     }
+}
+
+/// How to generate code, if at all: a processor that has no code generator runs the interpreter.
+fn native(options: &Options) -> Result<Option<tensure_codegen::Options>> {
+    let isa = match options.backend {
+        Backend::Native => ISA.clone()?,
+        Backend::Reference => None,
+    };
+    let (contract_fma, fuse) = (options.math != Math::Exact, options.fuse);
+    Ok(isa.map(|isa| tensure_codegen::Options { isa, contract_fma, fuse }))
 }
 
 /// The interpreter runs each op by itself and stores each value.

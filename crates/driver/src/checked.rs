@@ -22,6 +22,11 @@ pub struct Checked {
     serial: u64,
 }
 
+fn next_serial() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(0);
+    NEXT.fetch_add(1, Ordering::Relaxed)
+}
+
 /// Traces `f` on named arguments, which may be symbolic, refined or weak, and checks it under
 /// `requires`.
 pub fn trace<E: From<Error>>(
@@ -47,21 +52,21 @@ pub fn trace<E: From<Error>>(
 impl Checked {
     /// A refuted obligation is an error. So is an undecided one, if `strict`.
     pub fn new(program: &Program, strict: bool) -> Result<Self> {
-        static NEXT: AtomicU64 = AtomicU64::new(0);
         let program = program.check(&mut tensure_smt::Z3::new(), strict).map_err(located)?;
-        Ok(Self {
-            program,
-            demands: Options::default(),
-            serial: NEXT.fetch_add(1, Ordering::Relaxed),
-        })
+        Ok(Self { program, demands: Options::default(), serial: next_serial() })
+    }
+
+    /// A program that the checker has found equal to this one, and so needs no check of its own.
+    pub(crate) fn with_equal(&self, program: Program) -> Self {
+        Self { program, demands: self.demands.clone(), serial: next_serial() }
     }
 
     pub fn program(&self) -> &Program {
         &self.program
     }
 
-    fn options(&self, options: &Options) -> Options {
-        let mut options = *options;
+    pub(crate) fn options(&self, options: &Options) -> Options {
+        let mut options = options.clone();
         options.absorb(&self.demands);
         options
     }
@@ -99,7 +104,7 @@ impl Checked {
     /// Compiled code for arguments of these concrete types.
     pub fn compile_for(&self, types: &[Type], options: &Options) -> Result<Arc<Compiled>> {
         let options = self.options(options);
-        let compiled = cached(Key::Instance(self.serial, options, types.to_vec()), || {
+        let compiled = cached(Key::Instance(self.serial, options.clone(), types.to_vec()), || {
             if options.fuse {
                 tensure_transform::check_fusible(&self.program)?;
             }

@@ -87,7 +87,7 @@ pub fn vjp<E: From<Error>>(
         transform::vjp(&staged.program, &every(primals.len()), &outputs).map_err(located)?;
     let (results, residuals) = staged.call_derived(Ok(forward), (primals, &[]), repeat(false))?;
     let weak = primals.iter().map(Array::is_weak).collect();
-    let backward = Staged::new(backward, vec![], weak, staged.options);
+    let backward = Staged::new(backward, vec![], weak, staged.options.clone());
     let types = results[..outputs.len()].iter().map(Array::ty).collect();
     Ok((results, Pullback { backward, residuals, results: types }))
 }

@@ -3,6 +3,9 @@
 use std::str::FromStr;
 
 use tensure_ir::{Error, Result, error};
+use tensure_laws::{Arithmetic, Policy};
+
+use crate::Laws;
 
 /// Which equalities of arithmetic the compiler may use, strictest first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -26,12 +29,35 @@ pub enum Backend {
     Native,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+/// The relative Frobenius error allowed in each replaced constant. It is kept as its bits, which
+/// are ordered as the numbers are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Tolerance(u64);
+
+impl Tolerance {
+    pub fn new(error: f64) -> Result<Self> {
+        if !(0.0..f64::INFINITY).contains(&error) {
+            return Err(error!(
+                InvalidArgument,
+                "the tolerance {error} is not a finite number of at least 0"
+            )
+            .with_help("give the relative error that each constant may take, such as 1e-3"));
+        }
+        Ok(Self(error.abs().to_bits()))
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Options {
     pub math: Math,
     pub backend: Backend,
-    /// Promises staged reductions and one loop, with no tensor temporary.
+    /// Promises staged reductions and one loop, with no tensor temporary. The promise is about the
+    /// program as written, so that is what runs.
     pub fuse: bool,
+    pub tolerance: Option<Tolerance>,
+    pub laws: Laws,
+    /// Whether the clock, and not the estimate, chooses among the best few programs.
+    pub measure: bool,
 }
 
 impl Options {
@@ -39,8 +65,18 @@ impl Options {
     pub(crate) fn absorb(&mut self, inner: &Options) {
         if inner.math == Math::Exact {
             self.math = Math::Exact;
+            self.tolerance = self.tolerance.min(inner.tolerance);
         }
         self.backend = self.backend.min(inner.backend);
+    }
+
+    pub(crate) fn policy(&self) -> Policy {
+        let math = match self.math {
+            Math::Exact => Arithmetic::Exact,
+            Math::Reorder => Arithmetic::Reorder,
+            Math::Real => Arithmetic::Real,
+        };
+        Policy { math, tolerance: self.tolerance.map(|Tolerance(bits)| f64::from_bits(bits)) }
     }
 }
 

@@ -3,24 +3,28 @@
 use std::sync::Arc;
 
 use tensure_ir::op::{Region, Scan, Source};
-use tensure_ir::{Builder, Code, Error, Location, Op, Program, Result, Type, ensure, error};
+use tensure_ir::{Builder, Code, Error, Location, Op, Program, Result, Sizes, Type, ensure, error};
 use tensure_runtime::Tensor;
 
 use crate::backend::Engine;
 use crate::cache::Cache;
+use crate::optimize::choose;
 use crate::{Backend, Options};
 
 /// Compiles a checked and transformed program whose sizes are all known.
 pub fn compile(program: &Program, options: &Options) -> Result<Arc<Compiled>> {
     let program = erase_rules(program)?;
-    let key = Key::Structure(program.clone(), *options, check_locations(&program));
+    let key = Key::Structure(program.clone(), options.clone(), check_locations(&program));
     cached(key, || {
         ensure_concrete(&program)?;
-        let program = match options.backend {
-            Backend::Native => program.without_proven_checks()?,
-            Backend::Reference => program,
+        let chosen = match options.backend {
+            Backend::Reference => program.clone(),
+            Backend::Native if options.fuse => program.without_proven_checks()?,
+            Backend::Native => {
+                choose(&program.without_proven_checks()?, &Sizes::new(), options)?.program
+            }
         };
-        let engine = Engine::new(&program, options)?;
+        let engine = Engine::new(&chosen, options)?;
         Ok(Arc::new(Compiled::new(&program, engine)))
     })
 }
@@ -48,7 +52,7 @@ pub(crate) fn cached(
 }
 
 /// Calls `visit` on each node of the program and of its regions.
-fn each_node<'p>(program: &'p Program, visit: &mut impl FnMut(&'p tensure_ir::Node)) {
+pub(crate) fn each_node<'p>(program: &'p Program, visit: &mut impl FnMut(&'p tensure_ir::Node)) {
     for node in program.nodes() {
         visit(node);
         if let Op::Region(region) = &node.op {
@@ -69,7 +73,7 @@ fn check_locations(program: &Program) -> Vec<Option<Location>> {
 
 /// Inlines the functions that have custom derivatives. Their rules are of no more use, and would
 /// keep equal programs apart and the user's closures alive.
-fn erase_rules(program: &Program) -> Result<Program> {
+pub(crate) fn erase_rules(program: &Program) -> Result<Program> {
     let mut found = false;
     each_node(program, &mut |node| found |= matches!(node.op, Op::Region(Region::Custom { .. })));
     if !found {

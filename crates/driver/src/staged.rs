@@ -57,7 +57,7 @@ pub fn stage<E: From<Error>>(
     options: &Options,
     f: impl FnOnce(&[Array]) -> Result<Vec<Array>, E>,
 ) -> Result<Staged, E> {
-    let staged = Scope::new(Purpose::Keep, *options).trace(inputs, f)?;
+    let staged = Scope::new(Purpose::Keep, options.clone()).trace(inputs, f)?;
     if options.fuse {
         tensure_transform::check_fusible(&staged.program).map_err(located)?;
     }
@@ -155,7 +155,7 @@ impl Staged {
     ) -> Result<(Vec<Array>, Vec<Array>)> {
         let program = program.map_err(located)?;
         let weak = self.weak.iter().copied().chain(weak).take(program.results().len()).collect();
-        let derived = Self::new(program, vec![], weak, self.options);
+        let derived = Self::new(program, vec![], weak, self.options.clone());
         let mut results = derived.call_with(&[args, &self.captures, rest].concat())?;
         let others = results.split_off(self.weak.len());
         Ok((results, others))

@@ -1,10 +1,11 @@
 //! A traced function with the structure of its result, and the shortest way to run it.
 
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use pyo3::prelude::*;
 use smallvec::SmallVec;
-use tensure_driver::{Compiled, Input, Staged, is_tracing};
+use tensure_driver::{Compiled, Input, Laws, Staged, Tolerance, is_tracing};
 use tensure_ir::op::Source;
 use tensure_ir::{DType, Op, Program};
 use tensure_runtime::Tensor;
@@ -26,8 +27,19 @@ pub struct Options(pub tensure_driver::Options);
 #[pymethods]
 impl Options {
     #[new]
-    fn new(math: &str, backend: &str, fuse: bool) -> Fallible<Self> {
-        Ok(Self(tensure_driver::Options { math: math.parse()?, backend: backend.parse()?, fuse }))
+    fn new(
+        py: Python<'_>,
+        math: &str,
+        backend: &str,
+        fuse: bool,
+        tolerance: Option<f64>,
+        laws: Vec<PathBuf>,
+        measure: bool,
+    ) -> Fallible<Self> {
+        let (math, backend) = (math.parse()?, backend.parse()?);
+        let tolerance = tolerance.map(Tolerance::new).transpose()?;
+        let laws = py.detach(|| Laws::default().with_files(laws))?;
+        Ok(Self(tensure_driver::Options { math, backend, fuse, tolerance, laws, measure }))
     }
 }
 

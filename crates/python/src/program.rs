@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
-use tensure_driver::{Checked, Input};
+use tensure_driver::{Certified, Checked, Input};
 use tensure_ir::Result;
 
 use crate::failure::Fallible;
@@ -46,6 +46,10 @@ impl Spec {
 
 #[pyclass(frozen, module = "tensure._native")]
 pub struct Program(Checked);
+
+/// The program, its certificate, the laws used, the flops and bytes before and after, and the
+/// seconds before and after with the difference.
+type Optimized = (Program, String, Vec<String>, [(f64, f64); 2], Option<(f64, f64, f64)>);
 
 #[pymethods]
 impl Program {
@@ -97,6 +101,33 @@ impl Program {
         }
         let stats = detached(py, || Ok(self.0.compile_for(&types, &options.0)?))?.stats();
         Ok(Some((stats.kernels, stats.temporary_bytes)))
+    }
+
+    fn optimize(
+        &self,
+        py: Python<'_>,
+        sizes: Vec<(String, i64)>,
+        options: &Options,
+    ) -> Fallible<Optimized> {
+        let Certified { program, certificate, report } =
+            detached(py, || Ok(self.0.optimize(&sizes, &options.0)?))?;
+        let laws = report.laws.into_iter().map(|(name, _)| name).collect();
+        let costs = [report.before, report.after].map(|cost| (cost.flops, cost.bytes));
+        let measurement = report
+            .measurement
+            .map(|m| (m.before.as_secs_f64(), m.after.as_secs_f64(), m.difference));
+        Ok((Self(program), certificate, laws, costs, measurement))
+    }
+
+    /// Replays the certificate that `optimized` equals this program.
+    fn verify(
+        &self,
+        py: Python<'_>,
+        certificate: &str,
+        optimized: &Self,
+        options: &Options,
+    ) -> Fallible<()> {
+        detached(py, || Ok(tensure_driver::verify(certificate, &self.0, &optimized.0, &options.0)?))
     }
 
     fn __call__<'py>(&self, args: &Bound<'py, PyAny>, options: &Options) -> Fallible<Leaves<'py>> {

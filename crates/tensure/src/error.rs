@@ -68,6 +68,8 @@ codes! {
     TapeConsumed,
     /// Buffers that overlap.
     Aliased,
+    /// A certificate that does not prove its claim.
+    CertificateRejected,
     /// A fault in Tensure itself.
     Internal,
 }

@@ -1,9 +1,11 @@
 //! `jit` and `fuse`: trace once for each signature, and keep what was traced.
 
 use std::collections::HashMap;
+use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use tensure_driver::{self as driver, Input, Staged};
+use tensure_ir as ir;
 
 use crate::function::call_flat;
 use crate::tree::flat::{Flat, Template};
@@ -31,10 +33,17 @@ pub enum Backend {
     Reference,
 }
 
-/// How to compile: `Options::new().math(Math::Exact)`.
-#[derive(Clone, Debug, Default, PartialEq)]
+/// How to compile: `Options::new().math(Math::Exact)`. A choice that fails, such as a law file that
+/// cannot be read, is reported where the options are used.
+#[derive(Clone, Debug, PartialEq)]
 #[must_use]
-pub struct Options(pub(crate) driver::Options);
+pub struct Options(ir::Result<driver::Options>);
+
+impl Default for Options {
+    fn default() -> Self {
+        Self(Ok(driver::Options::default()))
+    }
+}
 
 impl Options {
     /// The defaults.
@@ -43,22 +52,48 @@ impl Options {
     }
 
     /// Chooses the arithmetic.
-    pub fn math(mut self, math: Math) -> Self {
-        self.0.math = match math {
+    pub fn math(self, math: Math) -> Self {
+        let math = match math {
             Math::Exact => driver::Math::Exact,
             Math::Reorder => driver::Math::Reorder,
             Math::Real => driver::Math::Real,
         };
-        self
+        Self(self.0.map(|options| driver::Options { math, ..options }))
     }
 
     /// Chooses the back end.
-    pub fn backend(mut self, backend: Backend) -> Self {
-        self.0.backend = match backend {
+    pub fn backend(self, backend: Backend) -> Self {
+        let backend = match backend {
             Backend::Native => driver::Backend::Native,
             Backend::Reference => driver::Backend::Reference,
         };
-        self
+        Self(self.0.map(|options| driver::Options { backend, ..options }))
+    }
+
+    /// Lets the optimizer replace a constant by an approximation, such as low-rank factors, with
+    /// at most this relative Frobenius error.
+    pub fn tolerance(self, error: f64) -> Self {
+        Self(self.0.and_then(|options| {
+            Ok(driver::Options { tolerance: Some(driver::Tolerance::new(error)?), ..options })
+        }))
+    }
+
+    /// Adds the laws in these files, which are read and tried now. A false law is refused with its
+    /// counterexample.
+    pub fn laws(self, paths: impl IntoIterator<Item: AsRef<Path>>) -> Self {
+        Self(self.0.and_then(|options| {
+            Ok(driver::Options { laws: options.laws.with_files(paths)?, ..options })
+        }))
+    }
+
+    /// Whether to time the best few equal programs on made-up arguments, and keep the fastest.
+    /// Otherwise an estimate chooses, and always alike.
+    pub fn measure(self, measure: bool) -> Self {
+        Self(self.0.map(|options| driver::Options { measure, ..options }))
+    }
+
+    pub(crate) fn chosen(&self) -> ir::Result<&driver::Options> {
+        self.0.as_ref().map_err(Clone::clone)
     }
 }
 
@@ -81,7 +116,7 @@ pub fn jit<'f, A: Tree + 'f, F: Callable<A> + 'f>(f: F) -> Function<'f, A, F::Ou
 /// # Ok::<(), tensure::Error>(())
 /// ```
 pub fn fuse<'f, A: Tree + 'f, F: Callable<A> + 'f>(f: F) -> Function<'f, A, F::Output> {
-    jit_with(f, Options(driver::Options { fuse: true, ..Default::default() }))
+    jit_with(f, Options(Ok(driver::Options { fuse: true, ..Default::default() })))
 }
 
 /// [`jit`](fn@jit) with options.
@@ -102,7 +137,7 @@ pub fn jit_with<'f, A: Tree + 'f, F: Callable<A> + 'f>(
             Some(traced) => traced,
             None => {
                 let mut result = Template::new();
-                let staged = driver::stage(&Input::like(&arrays), &options.0, |arrays| {
+                let staged = driver::stage(&Input::like(&arrays), options.chosen()?, |arrays| {
                     call_flat(&f, (&args, arrays), &mut result)
                 })?;
                 let traced = Arc::new((staged, result));

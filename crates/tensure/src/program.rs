@@ -30,9 +30,9 @@ pub fn spec(text: &str) -> Tensor {
 /// # Ok::<(), tensure::Error>(())
 /// ```
 pub struct Program<A = Vec<Tensor>, B = Vec<Tensor>> {
-    checked: Checked,
+    pub(crate) checked: Checked,
     /// The structures of the argument and of the result.
-    trees: Arc<(A, B)>,
+    pub(crate) trees: Arc<(A, B)>,
 }
 
 /// Traces `f` on example tensors or [`spec`]s. Shapes that can differ are an error now; a claim
@@ -90,7 +90,10 @@ impl<A: Tree, B: Tree> Program<A, B> {
     }
 
     fn run(&self, args: &A, options: &Options) -> ir::Result<B> {
-        Ok(refill(&self.trees.1, &self.checked.call(&self.flatten(args)?.arrays()?, &options.0)?))
+        Ok(refill(
+            &self.trees.1,
+            &self.checked.call(&self.flatten(args)?.arrays()?, options.chosen()?)?,
+        ))
     }
 
     /// Runs the program, compiled for these sizes. Sizes or values that it does not admit are
@@ -133,7 +136,7 @@ impl<A: Tree, B: Tree> Program<A, B> {
     }
 
     fn compile_types(&self, types: &[ir::Type], options: Options) -> ir::Result<Compiled<A, B>> {
-        let code = self.checked.compile_for(types, &options.0)?;
+        let code = self.checked.compile_for(types, options.chosen()?)?;
         Ok(Compiled { program: self.clone(), options, code })
     }
 }

@@ -13,6 +13,7 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use tempfile::NamedTempFile;
 use tensure_ir::{DType, Error, Result, error};
 use tensure_runtime::Tensor;
 
@@ -107,26 +108,74 @@ pub(crate) fn replace(
     path: &Path,
     write: impl FnOnce(&mut fs::File) -> io::Result<()>,
 ) -> Result<()> {
-    let attempt = || -> io::Result<()> {
-        let existing = fs::metadata(path).ok();
-        if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
-            // A pipe or a device is not ours to replace, and cannot seek.
-            let (mut target, mut draft) = (fs::File::create(path)?, tempfile::tempfile()?);
-            write(&mut draft)?;
-            io::Seek::rewind(&mut draft)?;
-            return io::copy(&mut draft, &mut target).and_then(|_| target.flush());
-        }
-        let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-        let folder = target.parent().unwrap_or(&target);
-        // Created as any other file is, and not private as a temporary one.
-        let mut draft =
-            tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
-        existing
-            .map(|existing| draft.as_file().set_permissions(existing.permissions()))
-            .transpose()?;
-        write(draft.as_file_mut())?;
-        draft.as_file().sync_all()?;
-        draft.persist(&target).map(drop).map_err(|failure| failure.error)
-    };
-    attempt().map_err(|cause| error!(BadFile, "cannot write {}: {cause}", path.display()))
+    Draft::new(path, write)?.commit()
+}
+
+/// A file that is written in full, and has not yet taken the place of `path`.
+pub(crate) struct Draft<'a> {
+    path: &'a Path,
+    contents: Contents,
+}
+
+enum Contents {
+    /// In the folder of its target, which it is renamed to.
+    Beside(NamedTempFile, PathBuf),
+    /// For a pipe or a device, which is not ours to replace, and cannot seek.
+    Aside(fs::File, fs::File),
+}
+
+impl<'a> Draft<'a> {
+    pub fn new(
+        path: &'a Path,
+        write: impl FnOnce(&mut fs::File) -> io::Result<()>,
+    ) -> Result<Self> {
+        let attempt = || -> io::Result<Contents> {
+            let existing = fs::metadata(path).ok();
+            if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
+                let (target, mut draft) = (fs::File::create(path)?, tempfile::tempfile()?);
+                write(&mut draft)?;
+                io::Seek::rewind(&mut draft)?;
+                return Ok(Contents::Aside(draft, target));
+            }
+            let target = resolve(path)?;
+            let folder = target.parent().unwrap_or(&target);
+            // Created as any other file is, and not private as a temporary one.
+            let mut draft =
+                tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
+            existing
+                .map(|existing| draft.as_file().set_permissions(existing.permissions()))
+                .transpose()?;
+            write(draft.as_file_mut())?;
+            draft.as_file().sync_all()?;
+            Ok(Contents::Beside(draft, target))
+        };
+        Ok(Self { path, contents: attempt().map_err(|cause| unwritable(path, cause))? })
+    }
+
+    pub fn commit(self) -> Result<()> {
+        let outcome = match self.contents {
+            Contents::Beside(draft, target) => {
+                draft.persist(target).map(drop).map_err(|failure| failure.error)
+            }
+            Contents::Aside(mut draft, mut target) => {
+                io::copy(&mut draft, &mut target).and_then(|_| target.flush())
+            }
+        };
+        outcome.map_err(|cause| unwritable(self.path, cause))
+    }
+}
+
+/// The file that `path` leads to, whether or not it exists.
+fn resolve(path: &Path) -> io::Result<PathBuf> {
+    fs::canonicalize(path).or_else(|_| std::path::absolute(path))
+}
+
+/// Whether writing to one path would replace the file of the other.
+pub(crate) fn coincide(a: &Path, b: &Path) -> bool {
+    let is_device = fs::metadata(a).is_ok_and(|existing| !existing.is_file());
+    !is_device && resolve(a).is_ok_and(|a| resolve(b).is_ok_and(|b| a == b))
+}
+
+fn unwritable(path: &Path, cause: io::Error) -> Error {
+    error!(BadFile, "cannot write {}: {cause}", path.display())
 }

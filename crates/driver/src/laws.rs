@@ -1,0 +1,49 @@
+//! The laws that the optimizer may use: the shipped ones, and those of the user's files.
+
+use std::fs;
+use std::path::Path;
+
+use tensure_ir::{Result, error};
+use tensure_laws::Library;
+
+use crate::cache::Cache;
+
+/// Laws that have all passed their trials. Two sets are equal if their contents are.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Laws(
+    /// `None` stands for the shipped laws, so that making options does not parse them.
+    Option<Library>,
+);
+
+/// Trials take long, and a file is read again for each function that names it.
+static TRIED: Cache<(Laws, String, String), Laws> = Cache::new(16 << 20);
+
+impl Laws {
+    /// These laws, and those of the files. A false law is refused with its counterexample.
+    pub fn with_files(self, paths: impl IntoIterator<Item: AsRef<Path>>) -> Result<Self> {
+        paths.into_iter().try_fold(self, |laws, path| laws.with_file(path.as_ref()))
+    }
+
+    fn with_file(self, path: &Path) -> Result<Self> {
+        /// A parsed law against its text, roughly.
+        const GROWTH: usize = 32;
+        let file = path.display().to_string();
+        let text = fs::read_to_string(path).map_err(|cause| {
+            error!(BadFile, "cannot read {file}: {cause}").with_help("a law file is UTF-8 text")
+        })?;
+        let key = (self, text, file);
+        if let Some(laws) = TRIED.get(&key) {
+            return Ok(laws);
+        }
+        let (known, text, file) = &key;
+        let laws =
+            Self(Some(known.library().with_file(text.trim_start_matches('\u{feff}'), file)?));
+        let bytes = GROWTH * (text.len() + file.len());
+        TRIED.insert(key, laws.clone(), bytes);
+        Ok(laws)
+    }
+
+    pub fn library(&self) -> &Library {
+        self.0.as_ref().unwrap_or_else(|| Library::shipped())
+    }
+}

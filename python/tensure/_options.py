@@ -1,0 +1,60 @@
+"""The options of `jit`, `compile`, `optimize` and `verify`, checked for their Python types."""
+
+import numbers
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from tensure import _native
+from tensure._errors import Error, fail
+
+_Path: TypeAlias = str | os.PathLike[str]
+Paths: TypeAlias = _Path | Iterable[_Path]
+
+_DEFAULTS: dict[str, Any] = {
+    "math": "reorder",
+    "tolerance": None,
+    "laws": (),
+    "measure": False,
+    "backend": "native",
+}
+
+
+def _must_be(name: str, kind: str, value: object) -> Error:
+    return fail("INVALID_ARGUMENT", f"{name} must be {kind}, not {value!r:.80}")
+
+
+def _paths(laws: Any) -> list[str]:
+    is_many = isinstance(laws, Iterable) and not isinstance(laws, str | bytes)
+    try:
+        return [os.fsdecode(path) for path in (laws if is_many else [laws])]
+    except TypeError:
+        raise _must_be("laws", "a list of paths", laws) from None
+
+
+def read_options(given: dict[str, Any], *, fuse: bool = False) -> _native.Options:
+    """Also settles `given["laws"]` as a list, since an iterator cannot be read again."""
+    for name in given:
+        if name not in _DEFAULTS:
+            names = ", ".join(_DEFAULTS)
+            raise fail("INVALID_ARGUMENT", f"there is no option {name}", f"choose from {names}")
+    if "laws" in given:
+        given["laws"] = _paths(given["laws"])
+    math, tolerance, laws, measure, backend = (_DEFAULTS | given).values()
+    if isinstance(tolerance, bool) or not isinstance(tolerance, numbers.Real | None):
+        raise _must_be("tolerance", "a number or None", tolerance)
+    if not isinstance(measure, bool | np.bool_):
+        raise _must_be("measure", "True or False", measure)
+    error = None if tolerance is None else float(tolerance)
+    return _native.Options(str(math), str(backend), fuse, error, laws, bool(measure))
+
+
+def read_sizes(sizes: Mapping[str, Any] | None) -> list[tuple[str, int]]:
+    if not isinstance(sizes, Mapping | None):
+        raise _must_be("sizes", 'a dict such as {"n": 1000}', sizes)
+    for name, size in (sizes or {}).items():
+        if not (isinstance(size, numbers.Integral) and 1 <= int(size) < 2**63):
+            raise _must_be(f"size {name}", "an integer of at least 1", size)
+    return [(str(name), int(size)) for name, size in (sizes or {}).items()]
