@@ -3,6 +3,7 @@
 mod arrays;
 mod commands;
 mod literals;
+mod optimizer;
 mod tables;
 
 use std::fs;

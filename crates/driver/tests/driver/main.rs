@@ -1,7 +1,9 @@
-//! What only a foreign door can reach. The transforms are tested through the `tensure` crate.
+//! What only a foreign door can reach, and forged certificates. The
+//! transforms are tested through the `tensure` crate.
 
 mod buffers;
 mod caching;
+mod mutations;
 
 use tensure_driver::{Array, apply};
 use tensure_ir::composite::{self, Arg};

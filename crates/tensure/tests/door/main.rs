@@ -11,6 +11,7 @@ mod errors;
 mod fit;
 mod hartley;
 mod library;
+mod optimizer;
 mod programs;
 mod tape;
 
