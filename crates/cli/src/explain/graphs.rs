@@ -43,12 +43,13 @@ fn levels(program: &Program) -> Vec<(String, &Program)> {
     levels
 }
 
-/// The diagrams of `program`, with captions. A node that `other` lacks gets the class `changed`.
+/// The diagrams of `program` with their captions, and how many more there would be. A node that
+/// `other` lacks gets the class `changed`.
 pub(super) fn of_program(
     program: &Program,
     other: &Program,
     changed: &'static str,
-) -> Vec<(String, Diagram)> {
+) -> (Vec<(String, Diagram)>, usize) {
     let mut shared = HashSet::new();
     for (_, level) in levels(other) {
         shared.extend(level.nodes().iter().map(|node| likeness(level, node)));
@@ -58,7 +59,8 @@ pub(super) fn of_program(
             |node: &Node| if shared.contains(&likeness(level, node)) { "op" } else { changed };
         (caption, of_level(level, class))
     };
-    levels(program).into_iter().take(1 + MOST_REGIONS).map(draw).collect()
+    let mut levels = levels(program).into_iter();
+    (levels.by_ref().take(1 + MOST_REGIONS).map(draw).collect(), levels.len())
 }
 
 fn of_level(program: &Program, class: impl Fn(&Node) -> &'static str) -> Diagram {

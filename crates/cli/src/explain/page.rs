@@ -43,18 +43,22 @@ pub(crate) fn page(out: &mut dyn Write, subject: &Subject) -> io::Result<()> {
     writeln!(out, "<h2>Graphs</h2>")?;
     writeln!(
         out,
-        r#"<p class="dim">Data flows downward. Ops that the other graph has nothing like are"#
+        r#"<p class="dim">Data flows downward. An op with no like in the other graph is"#
     )?;
     writeln!(out, r#"<span class="gone">dropped</span> or <span class="new">new</span>."#)?;
     writeln!(out, r#"Hover over a box for its place in the source.</p><div class="pair">"#)?;
     let sides = [("Source", source, optimized, "gone"), ("Optimized", optimized, source, "new")];
     for (title, program, other, class) in sides {
         writeln!(out, "<section><h3>{title}</h3>")?;
-        for (caption, diagram) in graphs::of_program(program, other, class) {
+        let (diagrams, more) = graphs::of_program(program, other, class);
+        for (caption, diagram) in diagrams {
             if !caption.is_empty() {
                 writeln!(out, "<h4>{}</h4>", Escaped(caption))?;
             }
             write!(out, "{diagram}")?;
+        }
+        if more > 0 {
+            writeln!(out, r#"<p class="dim">And {more} more bodies of loops and branches.</p>"#)?;
         }
         writeln!(out, "</section>")?;
     }

@@ -54,7 +54,9 @@ fn substitution(rng: &mut Rng, text: &str) -> Option<(String, String)> {
         let old = rng.choice(&words)?;
         let new = match KINDS.iter().filter(|kind| kind.contains(old)).collect::<Vec<_>>() {
             kinds if !kinds.is_empty() => rng.choice(**rng.choice(&kinds)?)?.to_string(),
-            _ if old.starts_with('%') => format!("%{}", rng.usize(..=old[1..].parse().ok()?)),
+            _ if old.starts_with('%') => {
+                format!("%{}", rng.usize(..=old[1..].parse::<usize>().ok()?))
+            }
             _ if old.contains('.') => format!("{:?}", old.parse::<f64>().ok()? + 1.0),
             _ => (old.parse::<i64>().ok()? - 1).to_string(),
         };
@@ -112,7 +114,10 @@ fn damage(rng: &mut Rng, json: &mut Json) {
                 _ => damage(rng, &mut items[at]),
             }
         }
-        Json::Object(fields) => damage(rng, rng.choice(fields.values_mut()).unwrap()),
+        Json::Object(fields) => {
+            let field = rng.choice(fields.values_mut()).unwrap();
+            damage(rng, field);
+        }
         Json::Number(number) if rng.u8(..4) > 0 => {
             *json = json!(number.as_i64().unwrap_or(0).saturating_add(rng.i64(-3..=3)))
         }
