@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use tensure_ir::op::{Elementwise, Layout, Region, Rule, Source, Window};
 use tensure_ir::{Builder, Dim, Literal, Node, Obligation, Op, Program, Result, Value, error};
 
-use crate::elaborate::{is_plain_elementwise, padded_span};
+use crate::elaborate::{is_plain_cast, is_plain_elementwise, padded_span};
 use crate::number::write_scalar;
 use crate::reader::{is_name, quote};
 use crate::sizes::{list, write_condition, write_dim, write_symbol, write_type};
@@ -134,6 +134,11 @@ impl Printer {
             Op::Source(Source::Constant(literal)) => tensor(literal),
             Op::Source(Source::Iota(dim) | Source::Size(dim)) => {
                 format!("{name} {}", write_dim(dim))
+            }
+            Op::Elementwise(Elementwise::Cast(to))
+                if !is_plain_cast(program.ty(node.args[0]).dtype, *to) =>
+            {
+                format!("primitive {name}{all} {to}")
             }
             Op::Elementwise(Elementwise::Cast(to) | Elementwise::Bitcast(to)) => {
                 format!("{name}{all} {to}")

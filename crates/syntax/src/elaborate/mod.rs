@@ -22,7 +22,7 @@ pub(crate) use builtin::usages;
 use builtin::{Builtin, Call};
 use function::Closure;
 use scope::{Local, Scope};
-pub(crate) use tensor::{is_plain_elementwise, padded_span};
+pub(crate) use tensor::{is_plain_cast, is_plain_elementwise, padded_span};
 
 /// How many nodes calls may copy and loops may elaborate again, beyond the text's own.
 const MAX_EXPANSION: usize = 4_000_000;

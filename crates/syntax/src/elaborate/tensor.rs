@@ -25,6 +25,11 @@ pub(crate) fn is_plain_elementwise(op: Elementwise, types: &[&Type]) -> bool {
         && types.iter().all(|ty| ty.shape == last.shape || ones(ty) == ones(last))
 }
 
+/// Whether the primitive casts as NumPy does. From `f64` to `f16`, it rounds twice.
+pub(crate) fn is_plain_cast(from: DType, to: DType) -> bool {
+    (from, to) != (DType::F64, DType::F16)
+}
+
 /// The room that `count` elements take, `step` apart.
 pub(crate) fn padded_span(count: &Dim, step: usize) -> Dim {
     (count - 1) * step + 1
@@ -169,6 +174,9 @@ impl<'s> Elaborator<'s> {
 
     pub(super) fn cast(&mut self, call: &Call<'s>) -> Result<Vec<Operand>> {
         let (x, to) = (self.operand(call[0])?, dtype(call[1])?);
+        if !call.is_primitive && !is_plain_cast(self.builder().ty(x.value).dtype, to) {
+            return self.compose(call, "astype", &[x.into(), Arg::DType(to)]);
+        }
         if x.weak {
             return Ok(vec![Operand::strong(self.at(call.form).cast(x.value, to)?)]);
         }

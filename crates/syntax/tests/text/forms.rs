@@ -46,6 +46,10 @@ fn elementwise_composites() {
             "(tuple (isnan nan) (isinf -inf) (isfinite inf))",
             "bool[] true; bool[] true; bool[] false",
         ),
+        // Just above a tie of f16, and on it once rounded to f32.
+        ("(cast (cast (tensor f64 () (2049.00001)) f16) i32)", "i32[] 2050"),
+        ("(cast (cast (add (at (cast v f64) 0) 2048.00001) f16) i32)", "i32[] 2050"),
+        ("(cast (primitive cast (tensor f64 () (2049.00001)) f16) i32)", "i32[] 2048"),
         ("(bitcast (cast 1 f32) u32)", "u32[] 1065353216"),
         ("(softmax (tensor f32 (1 2) (3 3)))", "f32[1, 2] 0.5 0.5"),
     ]);
