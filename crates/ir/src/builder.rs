@@ -97,7 +97,8 @@ impl Builder {
             return Ok(&self.graph.nodes[position as usize]);
         }
         let types: SmallVec<[&Type; 3]> = args.iter().map(|&arg| self.ty(arg)).collect();
-        let (results, open) = typing::infer(&key.0, &types).map_err(|e| e.at(self.location()))?;
+        let (results, open) =
+            typing::infer(&key.0, &types, self.requires()).map_err(|e| e.at(self.location()))?;
         drop(types);
         for (claim, failure) in open {
             self.record(Obligation { claim, failure, location: self.location.clone() });
@@ -146,7 +147,7 @@ impl Builder {
         match claim.decide() {
             Some(true) => {}
             Some(false) => {
-                return Err(Error::new(Code::ShapeMismatch, failure()).at(self.location()));
+                return Err(claim.refutation(failure(), self.requires()).at(self.location()));
             }
             None => self.record(Obligation {
                 claim,
@@ -172,7 +173,8 @@ impl Builder {
     /// Copies `program` in, applied to `args`. Its nodes keep their locations.
     pub fn inline(&mut self, program: &Program, args: &[Value]) -> Result<Vec<Value>> {
         let types: Vec<_> = args.iter().map(|&arg| self.ty(arg)).collect();
-        let open = typing::call(program, &types).map_err(|error| error.at(self.location()))?;
+        let open = typing::call(program, &types, self.requires())
+            .map_err(|error| error.at(self.location()))?;
         open.into_iter().try_for_each(|(claim, failure)| self.oblige(claim, || failure))?;
         self.inherit(program);
         self.rewrite(program, args, |builder, node, args| builder.apply_all(node.op.clone(), args))

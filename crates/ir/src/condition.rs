@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use crate::op::Compare;
-use crate::{Dim, Location, Sizes, Symbol};
+use crate::solve::list;
+use crate::{Code, Dim, Error, Location, Sizes, Symbol, error};
 
 /// A formula over dimensions.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -73,6 +74,35 @@ impl Condition {
         }
     }
 
+    /// An open condition, without the parts that the normal form settles.
+    pub(crate) fn open_part(&self) -> Self {
+        let join = |parts: &[Condition], whole: fn(Vec<Condition>) -> Self| {
+            let open = parts.iter().filter(|part| part.decide().is_none()).map(Self::open_part);
+            <[Self; 1]>::try_from(open.collect::<Vec<_>>()).map_or_else(whole, |[only]| only)
+        };
+        match self {
+            Self::Compare(..) => self.clone(),
+            Self::All(parts) => join(parts, Self::All),
+            Self::Any(parts) => join(parts, Self::Any),
+        }
+    }
+
+    /// The error for a claim that is false at all sizes. Any that meet `requires` are then a
+    /// counterexample, so a short search finds one without a prover.
+    pub(crate) fn refutation(&self, failure: String, requires: &[Condition]) -> Error {
+        let mut symbols = self.symbols();
+        if symbols.is_empty() {
+            return Error::new(Code::ShapeMismatch, failure);
+        }
+        requires.iter().for_each(|condition| condition.collect_symbols(&mut symbols));
+        match small_sizes(&symbols, requires) {
+            Some(sizes) => {
+                error!(ShapeMismatch, "{failure}; counterexample: {}", list(&symbols, &sizes))
+            }
+            None => error!(ShapeMismatch, "{failure}; this fails at all sizes"),
+        }
+    }
+
     pub fn substitute(&self, sizes: &Sizes) -> Self {
         let each = |parts: &[Condition]| parts.iter().map(|part| part.substitute(sizes)).collect();
         match self {
@@ -96,6 +126,26 @@ impl Condition {
             }
         }
     }
+}
+
+/// Values that meet `requires`, from ever larger boxes while those stay quick to search.
+fn small_sizes(symbols: &BTreeSet<Symbol>, requires: &[Condition]) -> Option<Sizes> {
+    const MOST_TRIALS: usize = 4096;
+    let volume = |side: usize| side.checked_pow(symbols.len().try_into().ok()?);
+    let boxes = (0..=MOST_TRIALS.ilog2()).map_while(|power| {
+        Some((1 << power, volume(1 << power).filter(|&trials| trials <= MOST_TRIALS)?))
+    });
+    let point = |side: usize, mut trial: usize| -> Sizes {
+        let digit = |symbol: &Symbol| {
+            let size = trial % side + 1;
+            trial /= side;
+            (symbol.clone(), size.into())
+        };
+        symbols.iter().map(digit).collect()
+    };
+    boxes
+        .flat_map(|(side, trials)| (0..trials).map(move |trial| point(side, trial)))
+        .find(|sizes| requires.iter().all(|fact| fact.substitute(sizes).decide() == Some(true)))
 }
 
 impl fmt::Display for Condition {

@@ -207,6 +207,14 @@ impl Dim {
         })
     }
 
+    /// The operands, if this is the result of [`Dim::lesser`].
+    fn as_lesser(&self) -> Option<(Dim, Dim)> {
+        self.terms().into_iter().flat_map(|(product, _)| product).find_map(|atom| match atom {
+            Atom::Max(a, b) if a.lesser(&b) == *self => Some((a, b)),
+            _ => None,
+        })
+    }
+
     /// Writes `self` as `quotient * divisor + rest`, taking out the terms that a positive
     /// monomial divides.
     fn split_multiples(&self, divisor: &Dim) -> (Dim, Dim) {
@@ -428,6 +436,9 @@ impl fmt::Display for Dim {
         }
         if let Some((a, b)) = self.as_modulo() {
             return write!(f, "{} % {}", operand(&a), operand(&b));
+        }
+        if let Some((a, b)) = self.as_lesser() {
+            return write!(f, "min({a}, {b})");
         }
         let mut terms = self.terms();
         terms.sort_by_key(|(product, _)| std::cmp::Reverse(product.len()));

@@ -134,7 +134,7 @@ impl<'a> Theory<'a> {
             Verdict::Refuted(sizes) => {
                 let sizes = list(&self.symbols.clone(), &self.shrink(claim, sizes));
                 Err(error!(ShapeMismatch, "{failure}; counterexample: {sizes}")
-                    .with_help(format!("change the shapes, or require {claim}")))
+                    .with_help(format!("change the shapes, or require {}", claim.open_part())))
             }
             Verdict::Unknown(reason) if strict => Err(unproven(failure, &reason)),
             Verdict::Proved | Verdict::Unknown(_) => Ok(()),

@@ -9,8 +9,8 @@ use crate::{Code, Condition, DType, Dim, Error, Op, Program, Result, Shape, Type
 pub(crate) type Open = Vec<(Condition, String)>;
 
 /// The result types of `op` on operands of types `args`.
-pub(crate) fn infer(op: &Op, args: &[&Type]) -> Result<(Vec<Type>, Open)> {
-    let mut typing = Typing { name: op.name(), args, open: vec![] };
+pub(crate) fn infer(op: &Op, args: &[&Type], requires: &[Condition]) -> Result<(Vec<Type>, Open)> {
+    let mut typing = Typing { name: op.name(), args, requires, open: vec![] };
     let results = typing.results(op)?;
     for ty in &results {
         ty.within_limits(format_args!("{} gives", op.name()))?;
@@ -19,8 +19,8 @@ pub(crate) fn infer(op: &Op, args: &[&Type]) -> Result<(Vec<Type>, Open)> {
 }
 
 /// Checks that `program` takes operands of types `args`.
-pub(crate) fn call(program: &Program, args: &[&Type]) -> Result<Open> {
-    let mut typing = Typing { name: "call", args, open: vec![] };
+pub(crate) fn call(program: &Program, args: &[&Type], requires: &[Condition]) -> Result<Open> {
+    let mut typing = Typing { name: "call", args, requires, open: vec![] };
     typing.all_same(args.iter().copied(), &program.param_types())?;
     Ok(typing.open)
 }
@@ -28,6 +28,8 @@ pub(crate) fn call(program: &Program, args: &[&Type]) -> Result<Open> {
 struct Typing<'a> {
     name: &'static str,
     args: &'a [&'a Type],
+    /// What a counterexample must meet.
+    requires: &'a [Condition],
     open: Open,
 }
 
@@ -45,7 +47,8 @@ impl<'a> Typing<'a> {
     fn oblige(&mut self, claim: Condition, problem: impl FnOnce() -> String) -> Result<()> {
         self.demand(!claim.overflowed(), Code::Limit, || OVERFLOW.into())?;
         match claim.decide() {
-            Some(holds) => self.demand(holds, Code::ShapeMismatch, problem),
+            Some(true) => Ok(()),
+            Some(false) => Err(claim.refutation(self.describe(&problem()), self.requires)),
             None => {
                 self.open.push((claim, self.describe(&problem())));
                 Ok(())

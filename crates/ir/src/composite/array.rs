@@ -7,7 +7,7 @@ use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Sub};
 use super::{Arg, Operand, elementwise};
 use crate::op::{Binary, Compare, Elementwise, Layout, Source, Unary};
 use crate::{
-    Builder, Condition, DType, Dim, Error, Literal, Op, Result, Scalar, Shape, Type, Value, error,
+    Builder, Condition, DType, Dim, Error, Literal, Op, Result, Scalar, Shape, Type, Value,
 };
 
 /// One call of a library function.
@@ -89,7 +89,10 @@ impl<'s> Scope<'s> {
     pub fn oblige(&self, claim: Condition, problem: impl FnOnce() -> String) -> Result<()> {
         match claim.decide() {
             Some(true) => Ok(()),
-            Some(false) => Err(error!(ShapeMismatch, "{}", problem())),
+            Some(false) => {
+                let problem = problem();
+                Err(self.build(|builder| claim.refutation(problem, builder.requires())))
+            }
             None => {
                 let failure = format!("{}: {}", self.call(), problem());
                 self.build(|builder| builder.oblige(claim, || failure))

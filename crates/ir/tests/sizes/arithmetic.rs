@@ -48,6 +48,7 @@ fn equal_polynomials_have_one_form() {
     assert_eq!((&n * &m * 4 + 3).floor_div(&2.into()), &n * &m * 2 + 1);
     assert_eq!((&n * &m).floor_div(&m), n);
     assert_eq!((&n * 2 + 1).to_string(), "2*n + 1");
+    assert_eq!((&n + 3 - n.greater(&3.into())).to_string(), "min(3, n)");
 }
 
 #[test]

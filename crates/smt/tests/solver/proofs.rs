@@ -27,6 +27,30 @@ fn a_counterexample_is_small_and_located() {
 }
 
 #[test]
+fn a_claim_that_always_fails_has_a_counterexample_too() {
+    for (requires, ending) in [
+        ("", "counterexample: n = 1"),
+        ("(> n 2) (= m (* 2 n))", "counterexample: m = 6, n = 3"),
+        ("(> n 1000000)", "this fails at all sizes"),
+    ] {
+        for body in
+            ["(add x (concat 0 x x))", "(add 1 (matmul x (concat 0 x x)))", "(reshape x (n 2))"]
+        {
+            let text = format!("(def main ((x (f32 n)) (y (f32 m))) (requires {requires} {body}))");
+            let error = tensure_syntax::parse(&text, "test.tsr").unwrap_err();
+            assert_eq!(error.code(), Code::ShapeMismatch);
+            assert!(error.message().ends_with(ending), "{error}");
+        }
+    }
+}
+
+#[test]
+fn the_way_out_names_only_what_is_open() {
+    let error = prove("(def main ((x (f32 n))) (slice x 0 0 2))").unwrap_err();
+    assert_eq!(error.help(), Some("change the shapes, or require 2 <= n"));
+}
+
+#[test]
 fn nonlinear_volumes_are_proved_or_refuted() {
     let split = |requires| {
         format!(
