@@ -1,7 +1,7 @@
 //! Generated code against the interpreter: on each instruction set that this CPU has, with and
 //! without fused multiply-adds, and with the same bits on one thread and on two.
 
-use tensure_codegen::{Executable, Isa, Options};
+use tensure_codegen::{Code, Executable, Isa, Options};
 use tensure_fuzz::{Case, Flavour, Focus, Math, envelopes};
 use tensure_ir::Result;
 use tensure_runtime::{Tensor, set_threads};
@@ -50,7 +50,18 @@ fn batched_programs_match_the_interpreter() {
     sweep(40, any(200), batched, native_agrees);
 }
 
+/// What this CPU cannot run must at least be lowered and encoded.
+fn compiles_for_other_processors(case: &Case) -> Result<()> {
+    for isa in Isa::ALL.into_iter().filter(|isa| !Isa::available().contains(isa)) {
+        let options =
+            tensure_lower::Options { target: isa.target(), contract_fma: true, fuse: false };
+        Code::compile(&tensure_lower::lower(&case.program, options)?.functions, isa)?;
+    }
+    Ok(())
+}
+
 fn native_agrees(case: &Case) -> Verdict {
+    compiles_for_other_processors(case).map_err(|error| error.to_string())?;
     let mut judged = 0.0;
     for math in [Math::Exact, Math::Contracted] {
         let Some(expected) = envelopes(case, math) else { continue };
