@@ -69,13 +69,10 @@ const MOST_VIEWS: usize = 3;
 /// The most elements that are read to see whether a constant is one number repeated.
 const MOST_ELEMENTS: usize = 4096;
 
+type Accept<'a, Id> = &'a mut dyn FnMut(&[Found<Id>]);
+
 /// Calls `accept` with what each site matched, once for each occurrence at `root`.
-pub(super) fn search<G: Graph>(
-    sites: &[Site],
-    graph: &G,
-    root: G::Id,
-    accept: &mut dyn FnMut(&[Found<G::Id>]),
-) {
+pub(super) fn search<G: Graph>(sites: &[Site], graph: &G, root: G::Id, accept: Accept<G::Id>) {
     Search { sites, graph, found: vec![], accept }.at(root, 0, &mut vec![]);
 }
 
@@ -83,8 +80,7 @@ struct Search<'a, G: Graph> {
     sites: &'a [Site],
     graph: &'a G,
     found: Vec<Found<G::Id>>,
-    #[allow(clippy::type_complexity)]
-    accept: &'a mut dyn FnMut(&[Found<G::Id>]),
+    accept: Accept<'a, G::Id>,
 }
 
 impl<G: Graph> Search<'_, G> {

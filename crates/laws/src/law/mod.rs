@@ -44,7 +44,7 @@ pub enum Kind {
     Axiom,
     /// It follows from its derivation, and spares search the steps.
     Lemma,
-    /// It follows from its derivation, and is kept only for the record.
+    /// It follows from its derivation, and search does not use it.
     Redundant,
 }
 
