@@ -280,11 +280,11 @@ impl Maker<'_> {
             self.make(operands.get(own)?, &below, dtype)
         };
         let (mut a, mut b) = (operand(0)?, operand(1)?);
-        // Take the operands in the order that spares a transpose of the result.
-        let first_free = |x: &Labelled, other: &Labelled| {
-            x.labels.iter().find(|label| other.axis(label).is_none()).map(|l| rank_in(needed, l))
+        // Take the operands in the order that keeps the result's last axis last.
+        let last_free = |x: &Labelled, other: &Labelled| {
+            x.labels.iter().rfind(|label| other.axis(label).is_none()).map(|l| rank_in(needed, l))
         };
-        if first_free(&a, &b).zip(first_free(&b, &a)).is_some_and(|(a, b)| b < a) {
+        if last_free(&a, &b).zip(last_free(&b, &a)).is_some_and(|(a, b)| b < a) {
             std::mem::swap(&mut a, &mut b);
         }
         let shared = a.labels.iter().enumerate().filter_map(|(i, label)| Some((i, b.axis(label)?)));

@@ -1,6 +1,6 @@
 //! Contractions may be done in any order.
 //!
-//! A tree of contractions, sums, products and views is read as a *network*: factors whose axes
+//! A tree of contractions, sums, products, views and diagonals is read as a *network*: factors whose axes
 //! carry labels, multiplied together and summed over every label that the result lacks. Two trees
 //! with the same network are equal in any commutative ring, by distributivity.
 //!
@@ -9,7 +9,7 @@
 
 use std::collections::BTreeMap;
 
-use tensure_ir::op::{Binary, Elementwise, Layout, Monoid, Unary};
+use tensure_ir::op::{Binary, Elementwise, Layout, Monoid, Source, Unary};
 use tensure_ir::{Builder, Dim, Op, Result, Value, error};
 
 use crate::{Arguments, Arithmetic, Conclusion, Schema};
@@ -134,6 +134,13 @@ fn operand_axes(
             for (i, dim) in shape.iter().enumerate() {
                 axes[i] = if summed.contains(&i) { fresh(dim) } else { own_axes.next()? };
             }
+        }
+        // A diagonal: each index counts through the whole of its axis.
+        Op::Gather { batch: 0 } if node.args.len() > 1 => {
+            let indices = node.args[1..].iter().map(|&index| &terms.producer(index).op);
+            let mut counted = indices.zip(shape);
+            counted.all(|(op, size)| *op == Op::Source(Source::Iota(size.clone()))).then_some(())?;
+            axes = [&vec![own[0]; node.args.len() - 1], &own[1..]].concat();
         }
         Op::Layout(Layout::Transpose(order)) => {
             order.iter().zip(own_axes).for_each(|(&i, label)| axes[i] = label);

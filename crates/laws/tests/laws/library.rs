@@ -85,9 +85,9 @@ fn a_scale_folds_into_a_convolution() {
            (let ((patches (windows x 2 4)))
              (tuple (mul (transpose (contract patches w ((1 1) (3 2))) (0 2 1))
                          (broadcast s (2 5 6) :axes (1)))
-                    (transpose (contract patches (mul w (broadcast s (5 3 4) :axes (0)))
-                                         ((1 1) (3 2)))
-                               (0 2 1)))))",
+                    (transpose (contract (mul w (broadcast s (5 3 4) :axes (0))) patches
+                                         ((1 1) (2 3)))
+                               (1 0 2)))))",
     );
 }
 
