@@ -71,8 +71,9 @@ impl Product {
         if !dtype.is_float() || m.min(n).min(k) < LEAST_MATRIX_SIDE {
             return Work::vector(flops, if k > 1.0 { flops } else { flops / 2.0 }, dtype);
         }
-        let lanes = VECTOR_BYTES / (4.0 * width(dtype));
-        let fused = flops * width(dtype) * (n / lanes).ceil() * lanes / n;
+        // The operands' order is left out: a search must not gain merely by exchanging them.
+        let (lanes, side) = (VECTOR_BYTES / (4.0 * width(dtype)), m.max(n));
+        let fused = flops * width(dtype) * (side / lanes).ceil() * lanes / side;
         let bytes = batch * (m * k + k * n + m * n) * dtype.bytes() as f64;
         Work { flops, fused, streamed: fused + BYTE * bytes }
     }

@@ -2,7 +2,7 @@
 //! labels, summed over every label that the result lacks.
 
 use smallvec::SmallVec;
-use tensure_ir::op::{Binary, Elementwise, Layout, Monoid, Unary};
+use tensure_ir::op::{Binary, Elementwise, Layout, Monoid, Source, Unary};
 use tensure_ir::{Builder, DType, Dim, Node, Op, Value};
 use tensure_laws::schema::network::OPEN;
 
@@ -69,12 +69,19 @@ impl Network {
 /// What to do at a term that has other users.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Sharing {
-    /// Take it as a factor.
-    Stop,
     /// Look into it, though it will still be computed.
     Repeat,
     /// Look into it, and expect its other users to do so if they can.
     Speculate,
+}
+
+/// How far a network may reach.
+#[derive(Clone, Copy)]
+pub(super) struct Reach {
+    pub sharing: Sharing,
+    pub factors: usize,
+    /// The most shared terms on the way from the root to a factor.
+    pub shared_depth: usize,
 }
 
 /// Whether a network can hold the node.
@@ -87,6 +94,7 @@ pub(super) fn is_multilinear(terms: &Builder, node: &Node) -> bool {
         && match &node.op {
             Op::Layout(Layout::Reshape(_)) => long_axes(result).eq(long_axes(node.args[0])),
             Op::Elementwise(Elementwise::Binary(Binary::Div)) => dtype.is_float(),
+            Op::Gather { batch: 0 } => is_diagonal(terms, node),
             op => matches!(
                 op,
                 Op::Contract(_)
@@ -97,6 +105,15 @@ pub(super) fn is_multilinear(terms: &Builder, node: &Node) -> bool {
                     )
             ),
         }
+}
+
+/// Whether a gather's indices all count through the leading axes of its operand.
+fn is_diagonal(terms: &Builder, gather: &Node) -> bool {
+    let mut indices = gather.args[1..].iter().zip(&terms.ty(gather.args[0]).shape);
+    let counts = |(&index, size): (&Value, &Dim)| {
+        terms.producer(index).op == Op::Source(Source::Iota(size.clone()))
+    };
+    gather.args.len() > 1 && indices.all(counts)
 }
 
 /// What is known of each live term before any network is read.
@@ -139,11 +156,13 @@ impl Survey {
 }
 
 /// The way from the root to a term.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Path {
     depth: usize,
     /// The part of the term's price that goes when the root does.
     share: f64,
+    /// How many shared terms, views aside, have been looked into.
+    shared_depth: usize,
     /// Whether only views may be looked into.
     views_only: bool,
     divides: bool,
@@ -154,20 +173,14 @@ struct Path {
 struct Reader<'a, 's> {
     scope: &'a Scope<'s>,
     survey: &'a Survey,
-    sharing: Sharing,
+    reach: Reach,
     /// How many more factors there may be.
     room: usize,
     network: Network,
 }
 
-/// The network of `root`, with at most `most` factors; `None` if it cannot be regrouped.
-pub(super) fn gather(
-    scope: &Scope,
-    survey: &Survey,
-    root: Value,
-    sharing: Sharing,
-    most: usize,
-) -> Option<Network> {
+/// The network of `root`, or `None` if it cannot be regrouped.
+pub(super) fn gather(scope: &Scope, survey: &Survey, root: Value, reach: Reach) -> Option<Network> {
     let network = Network {
         root,
         dtype: scope.terms().dtype(root),
@@ -181,11 +194,10 @@ pub(super) fn gather(
         is_truncated: false,
         is_speculative: false,
     };
-    let mut reader = Reader { scope, survey, sharing, room: most - 1, network };
+    let mut reader = Reader { scope, survey, reach, room: reach.factors - 1, network };
     let result: Axes = scope.terms().ty(root).shape.iter().map(|dim| reader.label(dim)).collect();
     reader.network.result = result.clone();
-    let path =
-        Path { depth: 0, share: 1.0, views_only: false, divides: false, meets_weights: false };
+    let path = Path { share: 1.0, ..Path::default() };
     reader.read(root, result, path)?;
 
     // A sum of mere repeats is a multiple, which no factor stands for.
@@ -213,19 +225,25 @@ impl Reader<'_, '_> {
         }
         let (node, uses) = (terms.producer(term), self.survey.uses[term.index()]);
         if path.depth > 0 && uses > 1 {
-            let may_go = self.sharing == Sharing::Speculate && !self.survey.escapes[term.index()];
+            let may_go =
+                self.reach.sharing == Sharing::Speculate && !self.survey.escapes[term.index()];
             path.share *= if may_go { 1.0 / f64::from(uses) } else { 0.0 };
         }
         if !self.opens(term, node, path) {
             let facts = self.scope.facts(term);
             let (runs, is_constant) = (facts.runs, facts.is_constant());
             let labels = set_of(axes.iter().flatten().copied());
+            // No product takes the diagonal of one factor.
+            if labels.count_ones() as usize != axes.iter().flatten().count() {
+                return None;
+            }
             self.network.script.push(self.network.factors.len() as i64);
             let factor = Factor { term, axes, labels, runs, is_constant, divides: path.divides };
             self.network.factors.push(factor);
             return Some(());
         }
-        self.room -= node.args.len() - 1;
+        let operands = self.operand_axes(node, &axes);
+        self.room -= operands.len() - 1;
         self.network.script.push(OPEN);
         self.network.price = self.network.price + self.scope.price(term) * path.share;
         let is_work = !matches!(node.op, Op::Layout(_));
@@ -233,9 +251,9 @@ impl Reader<'_, '_> {
         self.network.negated ^= node.op == Op::Elementwise(Elementwise::Unary(Unary::Neg));
 
         path.depth += 1;
+        path.shared_depth += usize::from(is_work && path.share < 1.0);
         // Expanding a sum of squares would let rounding make it negative.
         path.views_only |= is_square(node);
-        let operands = self.operand_axes(node, &axes);
         for (position, (&arg, axes)) in node.args.iter().zip(operands).enumerate() {
             let mut path = path;
             if position == 1 && node.op == Op::Elementwise(Elementwise::Binary(Binary::Div)) {
@@ -272,7 +290,7 @@ impl Reader<'_, '_> {
         if path.views_only || !is_wanted {
             return false;
         }
-        if path.share < 1.0 && self.sharing == Sharing::Stop {
+        if path.share < 1.0 && path.shared_depth == self.reach.shared_depth {
             self.network.meets_shared = true;
             return false;
         }
@@ -314,6 +332,10 @@ impl Reader<'_, '_> {
             }
             Op::Layout(Layout::Broadcast { axes: kept, .. }) => {
                 axes = kept.iter().map(|&axis| result[axis]).collect();
+            }
+            Op::Gather { .. } => {
+                axes = result.clone();
+                axes.insert_many(0, std::iter::repeat_n(result[0], node.args.len() - 2));
             }
             Op::Layout(_) => {
                 let long = axes.iter_mut().zip(first).filter(|(_, dim)| **dim != Dim::ONE);

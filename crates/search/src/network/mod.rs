@@ -12,13 +12,13 @@ use tensure_ir::{Result, Value};
 use tensure_laws::Arguments;
 use tensure_laws::schema::network::NAME;
 
-use self::gather::{Network, Sharing, Survey, gather};
+use self::gather::{Network, Reach, Sharing, Survey, gather};
 use self::order::Plan;
 use crate::scope::Scope;
 
 /// The most factors of one network. A longer chain is regrouped in pieces, over several turns.
 const MOST_FACTORS: usize = 32;
-/// The same for a network that looks into shared terms, as each of their users may.
+/// The same for a network that looks through all shared terms, as each of their users may.
 const MOST_FACTORS_IF_SHARED: usize = 10;
 
 /// Regroups every network that gains by it. Tells whether another turn may gain more.
@@ -57,14 +57,20 @@ fn choose(
             continue;
         }
         let is_root = survey.holds_product[term.index()] && !scope.is_constant(term);
-        let own = is_root.then(|| gather(scope, survey, term, Sharing::Stop, MOST_FACTORS));
+        let within = |factors, shared_depth| {
+            gather(scope, survey, term, Reach { sharing, factors, shared_depth })
+        };
+        let own = is_root.then(|| within(MOST_FACTORS, 0));
         let Some(own) = own.flatten() else {
             node.args.iter().for_each(|arg| needed[arg.index()] = true);
             continue;
         };
         let mut factors: Vec<_> = own.factors.iter().map(|factor| factor.term).collect();
-        let wider =
-            own.meets_shared.then(|| gather(scope, survey, term, sharing, MOST_FACTORS_IF_SHARED));
+        // If all that is shared does not fit, one layer of it is peeled off in each turn.
+        let wider = own.meets_shared.then(|| {
+            let whole = within(MOST_FACTORS_IF_SHARED, usize::MAX);
+            whole.filter(|whole| !whole.is_truncated).or_else(|| within(MOST_FACTORS, 1))
+        });
         let options = wider.flatten().into_iter().chain([own]);
         let options = options.filter_map(|network| Some((better_plan(scope, &network)?, network)));
         let gain = |(plan, network): &(Plan, Network)| network.price.time - plan.whole.price.time;

@@ -9,10 +9,11 @@ mod graph;
 
 use egg::Id;
 use rustc_hash::FxHashSet;
-use tensure_ir::{Result, Value};
-use tensure_laws::{Direction, Law, Match};
+use tensure_ir::{Op, Result, Value};
+use tensure_laws::{Direction, Law, Library, Match};
 
 use self::graph::{Graph, Matchable};
+use crate::cost::is_view;
 use crate::scope::Scope;
 
 const MOST_ROUNDS: usize = 5;
@@ -26,21 +27,29 @@ const REACH: usize = 2;
 
 /// These match nearly everywhere, and alone do only what [`crate::network`] has done or the back
 /// end will do. They start no growth, but act on what other laws bring about.
-const FOLLOWERS: [&str; 8] = [
+const FOLLOWERS: [&str; 14] = [
     "contract-associate",
     "contract-commute",
     "contract-transpose",
     "sum-mul-contract",
+    "scale-weights",
+    "scale-inputs",
+    "contract-neg",
+    "sum-neg",
+    "hartley-scale",
     "fold-transpose",
     "unary-broadcast",
     "binary-broadcast",
     "binary-transpose",
+    "transpose-past-broadcast",
 ];
 
 /// Tells whether the program changed.
 pub(crate) fn saturate(scope: &mut Scope) -> Result<bool> {
-    let laws = scope.settings.laws();
-    let seeds = seeds(scope, &laws);
+    let leads =
+        |law: &&Law| law.direction == Direction::Explores && !FOLLOWERS.contains(&&*law.name);
+    let (leaders, others): (Vec<_>, Vec<_>) = scope.settings.laws().into_iter().partition(leads);
+    let seeds = seeds(scope, &leaders);
     if seeds.is_empty() {
         return Ok(false);
     }
@@ -52,9 +61,10 @@ pub(crate) fn saturate(scope: &mut Scope) -> Result<bool> {
     }
     let budget = graph.id_count() + BASE_GROWTH + GROWTH_PER_SEED * seeds.len();
     let mut frontier: Vec<_> = seeds.iter().map(|&seed| graph.class_of(seed)).collect();
-    let mut applied = FxHashSet::default();
-    for _ in 0..MOST_ROUNDS {
-        let mut matches = search(scope, &graph, &laws, &frontier);
+    let (laws, mut applied) = ([&leaders[..], &others].concat(), FxHashSet::default());
+    for round in 0..MOST_ROUNDS {
+        let active = if round == 0 { &leaders } else { &laws };
+        let mut matches = search(scope, &graph, active, &frontier);
         matches.retain(|each| applied.insert(each.clone()));
         let (first_new, mut changed) = (graph.id_count(), vec![]);
         for (law, matched) in matches {
@@ -77,16 +87,21 @@ pub(crate) fn saturate(scope: &mut Scope) -> Result<bool> {
     Ok(scope.offer(roots))
 }
 
-/// The terms at which some law that needs the cost model's verdict matches.
-fn seeds(scope: &Scope, laws: &[&Law]) -> Vec<Value> {
-    let starts = |law: &&&Law| {
-        law.direction == Direction::Explores && !FOLLOWERS.contains(&law.name.as_str())
-    };
-    let (laws, terms): (Vec<_>, _) = (laws.iter().filter(starts).collect(), scope.terms());
-    let mut seeds = scope.live();
+/// The terms at which one of `leaders` matches, and might gain.
+fn seeds(scope: &Scope, leaders: &[&Law]) -> Vec<Value> {
+    let (terms, uses, mut seeds) = (scope.terms(), scope.uses(), scope.live());
     seeds.retain(|&term| {
-        let mut fitting = laws.iter().filter(|law| law.starts_with(&terms.producer(term).op));
-        !scope.is_constant(term) && fitting.any(|law| !law.matches(terms, term).is_empty())
+        let node = terms.producer(term);
+        // The library's laws gain at a view or an elementwise op only if some operand goes too.
+        let can_go = |&arg: &Value| uses[arg.index()] == 1 && !scope.is_constant(arg);
+        let is_light = is_view(&node.op) || matches!(node.op, Op::Elementwise(_));
+        let can_gain = !is_light || node.args.iter().any(can_go);
+        let is_seed = |law: &&Law| {
+            law.starts_with(&node.op)
+                && (can_gain || Library::shipped().law(&law.name).is_none())
+                && !law.matches(terms, term).is_empty()
+        };
+        !scope.is_constant(term) && leaders.iter().any(is_seed)
     });
     seeds
 }

@@ -31,6 +31,15 @@ fn sums_are_taken_early() {
 }
 
 #[test]
+fn a_diagonal_or_a_row_needs_no_whole_product() {
+    let diagonal = "(gather (matmul a b) (iota 40) (iota 40))";
+    assert_saves(&formula(diagonal), 35.0);
+    assert_saves(&formula(&format!("(reduce sum {diagonal})")), 35.0);
+    assert_saves(&formula("(slice (matmul (matmul a b) c) 0 3 4)"), 35.0);
+    assert_unchanged(&formula("(gather (matmul a b) (iota 40) (reverse (iota 40) 0))"));
+}
+
+#[test]
 fn attention_without_a_softmax_is_linear() {
     assert_saves(&formula("(matmul (matmul q (transpose k)) u)"), 25.0);
     assert_saves(&formula("(matmul (div (matmul q (transpose k)) 8.0) u)"), 25.0);
@@ -58,12 +67,19 @@ fn sums_of_products_are_factored_or_spread() {
     assert_saves(&formula("(+ (+ (matmul a b) (matmul a c)) (matmul a d))"), 2.8);
     assert_saves(&formula("(matmul (+ (matmul a b) (matmul c d)) v)"), 15.0);
     assert_saves(&formula("(matmul (+ (matmul a b) c) v)"), 10.0);
+    assert_saves(&formula("(matmul v (+ c (* 0.5 (matmul a b))))"), 10.0);
+    assert_saves(&formula("(reduce mean (+ (matmul a b) v))"), 10.0);
+    assert_saves(&formula("(+ (* 2.0 (matmul a b)) (matmul a c))"), 1.9);
+    assert_saves(&formula("(- (* 2.0 (matmul a b)) (* v (matmul a c)))"), 1.9);
 }
 
 #[test]
 fn a_shared_product_goes_only_if_all_its_users_let_it() {
     assert_saves(&formula("(let ((p (matmul a b))) (tuple (matmul p v) (matmul w p)))"), 9.0);
     assert_saves(&formula("(let ((p (matmul a a)) (r (matmul p p))) (matmul r v))"), 15.0);
+    let power =
+        "(let ((p (matmul a a)) (p (matmul p p)) (p (matmul p p))) (matmul (matmul p p) v))";
+    assert_saves(&formula(power), 3.0);
     assert_unchanged(&formula("(let ((p (matmul a b))) (tuple (matmul p v) (tanh p)))"));
 }
 

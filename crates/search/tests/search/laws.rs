@@ -34,6 +34,34 @@ fn a_sum_of_hartley_transforms_is_one() {
     assert_eq!(count(&result.program, "hartley"), 1);
 }
 
+fn with_laws(laws: &str) -> Settings {
+    let text = format!(r#"(version 1) (structure mine "A user's laws.") {laws}"#);
+    let library = Library::shipped().with_file(&text, "mine.laws").unwrap();
+    Settings { library, ..settings(Arithmetic::Real) }
+}
+
+#[test]
+fn a_users_law_is_used_where_it_pays() {
+    let settings = with_laws(
+        r#"(law tangent real "A tangent is a quotient." (div (sin x) (cos x)) => (tan x))"#,
+    );
+    let result = optimized_with(&of_x("(div (sin x) (cos x))"), &settings);
+    assert_eq!(result.certificate.laws(), ["tangent"]);
+    let shared = of_x("(tuple (div (sin x) (cos x)) (sin x) (cos x))");
+    assert!(optimized_with(&shared, &settings).program == shared);
+}
+
+#[test]
+fn laws_that_circle_or_grow_come_to_an_end() {
+    for mark in ["", ":simplifies"] {
+        let settings = with_laws(&format!(
+            r#"(law swap exact "Addition commutes." (add x y) => (add y x) {mark})
+               (law grow exact "It holds itself." (abs x) => (max (abs (abs x)) (abs x)) {mark})"#
+        ));
+        optimized_with(&of_x("(+ (abs (+ x (sin x))) (cos x))"), &settings);
+    }
+}
+
 #[test]
 fn a_deep_graph_needs_no_deep_stack() {
     let mut b = Builder::new();

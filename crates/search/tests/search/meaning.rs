@@ -1,5 +1,6 @@
 //! What optimization must leave as it is.
 
+use tensure_ir::op::{Monoid, Region, Rule, RuleKind};
 use tensure_ir::{Code, Program};
 use tensure_transform::value_and_grad;
 
@@ -69,6 +70,25 @@ fn an_optimized_program_has_the_same_gradients() {
         let [old, new] = [&source, &result.program].map(|p| value_and_grad(p, &[0, 1, 2]).unwrap());
         assert_same_values(&old, &new);
     }
+}
+
+#[test]
+fn a_custom_rule_stays_with_its_function() {
+    let body = of_matrices("(reduce sum (matmul (matmul a b) v))");
+    let mut b = Builder::new();
+    let types = body.param_types();
+    let args = b.params(types.iter().chain(&types).cloned());
+    let value = b.inline(&body, &args[..3]).unwrap()[0];
+    let slope = b.reduce(Monoid::Sum, args[5], &[0]).unwrap();
+    let rule = Rule::traced(RuleKind::Jvp, b.finish(&[value, slope]));
+
+    let mut b = Builder::new();
+    let args = b.params(types);
+    let results = b.apply_all(Op::Region(Region::Custom { body, captures: 0, rule }), &args);
+    let source = b.finish(&results.unwrap());
+    let result = assert_saves(&source, 10.0);
+    let [old, new] = [&source, &result.program].map(|p| value_and_grad(p, &[0, 1, 2]).unwrap());
+    assert_same_values(&old, &new);
 }
 
 #[test]

@@ -70,6 +70,24 @@ fn a_scale_folds_into_a_convolution() {
 }
 
 #[test]
+fn a_batch_norm_folds_into_a_convolution() {
+    let source = parse(
+        "(def main ((x (f64 2 3 20)) (w (f64 6 3 4)) (s (f64 6 1)) (m (f64 6 1)))
+           (+ (* (- (transpose (contract w (windows x 2 4) ((1 1) (2 3))) (1 0 2)) m) s) s))",
+    );
+    let result = optimized(&with_weights(&source, 1));
+    assert_eq!(result.after.flops, 2.0 * 6.0 * 17.0 * (2.0 * 12.0 + 1.0));
+    let product = result.program.nodes().iter().find(|node| node.op.name() == "contract").unwrap();
+    assert_eq!(result.program.ty(product.result()).sizes().unwrap(), [6, 2, 17]);
+}
+
+#[test]
+fn weights_fold_across_a_reshape_of_the_batch() {
+    let source = layer("(matmul (reshape (matmul x a) (4 5 16)) b)");
+    assert_eq!(optimized(&source).after.flops, PRODUCT);
+}
+
+#[test]
 fn thin_weights_stay_apart() {
     let source =
         parse("(def main ((x (f64 20 64)) (u (f64 64 2)) (v (f64 2 64))) (matmul (matmul x u) v))");
