@@ -53,7 +53,10 @@ fn substitution(rng: &mut Rng, text: &str) -> Option<(String, String)> {
     (0..200).find_map(|_| {
         let old = rng.choice(&words)?;
         let new = match KINDS.iter().filter(|kind| kind.contains(old)).collect::<Vec<_>>() {
-            kinds if !kinds.is_empty() => rng.choice(**rng.choice(&kinds)?)?.to_string(),
+            kinds if !kinds.is_empty() => {
+                let kind = *kinds[rng.usize(..kinds.len())];
+                rng.choice(kind)?.to_string()
+            }
             _ if old.starts_with('%') => {
                 format!("%{}", rng.usize(..=old[1..].parse::<usize>().ok()?))
             }
@@ -332,9 +335,9 @@ fn a_changed_law_is_refused_or_true() {
             refused += 1;
             continue;
         }
-        let (sides, guard) = text.split_once("\"\"").unwrap().1.split_once(":when (is x ").unwrap();
+        let (sides, guard) = text.split_once("\"\"").unwrap().1.split_once(":when (is ").unwrap();
         let [left, right] = <[_; 2]>::from(sides.split_once("=>").unwrap()).map(|side| {
-            let dtype = &guard[..3];
+            let dtype = guard.split([' ', ')']).nth(1).unwrap();
             let others = ["a", "b", "c", "q", "k", "v"]
                 .map(|name| format!("({name} ({dtype} 32))"))
                 .concat();

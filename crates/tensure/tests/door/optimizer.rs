@@ -1,6 +1,6 @@
 use tensure::{
-    Backend, Code, DType, Math, Options, Program, Result, Tensor, arange, grad, jit, jit_with,
-    parse, spec, trace, verify,
+    Backend, Code, Math, Options, Program, Result, Tensor, grad, jit, jit_with, parse, spec, trace,
+    verify,
 };
 
 use crate::{assert_close, code};
@@ -59,7 +59,7 @@ fn a_users_law_is_used_and_must_be_listed_to_verify() -> Result<()> {
 
 #[test]
 fn a_tolerance_admits_low_rank_factors() -> Result<()> {
-    let ramp = arange(0, 128, 1).astype(DType::F64);
+    let ramp = Tensor::from((0..128).map(f64::from).collect::<Vec<_>>());
     let weights = ramp.reshape([128, 1]) * &ramp;
     let source = trace(|x: Tensor| x.matmul(&weights), spec("f64[b, 128]"))?;
     let found = source.optimize(&[], Options::new().tolerance(1e-6))?;
