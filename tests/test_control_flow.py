@@ -115,3 +115,67 @@ def test_misuse_is_named_and_located(code, run):
     with fails(code) as caught:
         run()
     assert (caught.value.file, caught.value.line) == (__file__, run.__code__.co_firstlineno)
+
+
+def slope(f):
+    return ts.grad(lambda x: tnp.sum(f(x)))
+
+
+def test_a_where_in_a_loop_masks_the_slopes_of_its_inputs_and_captures():
+    def of_inputs(x):
+        return ts.scan(lambda s, a: (s + tnp.where(a[0] > 0, a[1], 0), None), 0.0, (x, x**0.5))[0]
+
+    def of_a_capture(x):
+        roots = tnp.sqrt(x)
+        return ts.fori_loop(0, 3, lambda i, s: s + tnp.where(x[i] > 0, roots[i], 0), 0.0)
+
+    for f in (of_inputs, of_a_capture):
+        close(slope(f)(f64([-1, 0, 4])), [0, 0, 1 / 4])
+        close(slope(slope(f))(f64([-1, 0, 4])), [0, 0, -1 / 32])
+
+
+def test_a_branch_not_taken_in_a_batched_loop_adds_no_nan_at_second_order():
+    def total(x):
+        def step(s, a):
+            return s + ts.cond(a > 0, lambda: tnp.sqrt(a), lambda: a * a), None
+
+        return ts.scan(step, 0.0, x)[0]
+
+    x = f64([[-1, 0, 4], [1, -2, 9]])
+    close(slope(slope(ts.vmap(total)))(x), [[2, 2, -1 / 32], [-1 / 4, 2, -1 / 108]])
+
+    def invariant(p):
+        def step(s, _):
+            return tnp.where(p > 0, s * tnp.sqrt(p), s), None
+
+        return ts.scan(step, tnp.ones(3), length=1)[0]
+
+    close(slope(slope(invariant))(f64([-1, 0, 4])), [0, 0, -1 / 32])
+
+
+def recur(i, y):
+    return y.at[i].add(0.5 * tnp.sin(y[i - 1]))
+
+
+def recur_to(x):
+    return ts.fori_loop(1, tnp.sum(x > 0), recur, x)
+
+
+def recur_where_positive(x):
+    def step(count, y):
+        return count + 1, ts.cond(y[count] > 0, recur, lambda _, y: y, count, y)
+
+    count, y = ts.fori_loop(1, len(x), lambda _, state: step(*state), (1, x))
+    return y / count
+
+
+@pytest.mark.parametrize("f", [recur_to, recur_where_positive])
+def test_lanes_that_disagree_patch_a_large_carry_one_at_a_time(f):
+    x = normal(3, 300)
+    one, many = str(ts.trace(f, x[0])), str(ts.trace(ts.vmap(f), x))
+    assert many.count("(scan ") == one.count("(scan ") + 1
+    close(ts.vmap(f)(x), np.stack([f(row) for row in x]))
+    close(ts.vmap(ts.vmap(f))(x[None])[0], np.stack([f(row) for row in x]))
+    for batched in (slope(ts.vmap(f)), ts.vmap(slope(f))):
+        close(batched(x), np.stack([slope(f)(row) for row in x]))
+    assert ts.vmap(f)(x[:0]).shape == (0, 300)

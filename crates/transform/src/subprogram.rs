@@ -144,6 +144,11 @@ pub(crate) fn footprint(ty: &Type) -> u64 {
     ty.shape.iter().map(typical).fold(ty.dtype.bytes() as u64, u64::saturating_mul)
 }
 
+/// Whether `whole` is large, and so much more than `part` that a loop must not touch all of it.
+pub(crate) fn is_small_part(part: &Type, whole: &Type) -> bool {
+    typical(&whole.volume()) >= 256 && footprint(whole) / 16 >= footprint(part)
+}
+
 /// The size of an axis, with every symbol taken to be fairly large.
 pub(crate) fn typical(dim: &Dim) -> u64 {
     let mut symbols = BTreeSet::new();

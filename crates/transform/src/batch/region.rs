@@ -7,12 +7,14 @@
 use std::collections::BTreeSet;
 
 use tensure_ir::op::{Compare, Monoid, Region, Rule, RuleKind, Scan};
-use tensure_ir::{Builder, DType, Dim, Op, Program, Result, Sizes, Symbol, Value, error};
+use tensure_ir::{Builder, DType, Dim, Node, Op, Program, Result, Sizes, Symbol, Value, error};
 
 use super::{Batch, Lanes, from_front, to_front, values};
 use crate::dependence::{dependent, settle, through, while_carries};
 use crate::lean::Lean;
-use crate::subprogram::{collect_symbols, flagged, fresh_symbol, stacked, trace, types_of};
+use crate::subprogram::{
+    collect_symbols, flagged, fresh_symbol, is_small_part, stacked, trace, types_of,
+};
 
 fn marks(lanes: &[Lanes]) -> Vec<bool> {
     lanes.iter().map(|lanes| lanes.batched).collect()
@@ -37,6 +39,18 @@ impl Batch<'_> {
     ) -> Result<Vec<Lanes>> {
         let mut inputs = marks(args);
         let outputs = through(region, &inputs);
+        if self.size.at_least(1) && selects_patched_carries(region, &inputs) {
+            let each = self.lane_by_lane(b, region, args)?;
+            let first = b.size(&Dim::ZERO)?;
+            let narrow = |(lanes, batched): (Lanes, bool)| match batched {
+                true => Ok(lanes),
+                false => {
+                    let value = b.apply(Op::Gather { batch: 0 }, &[lanes.value, first])?;
+                    Ok(Lanes { value, batched })
+                }
+            };
+            return each.into_iter().zip(outputs).map(narrow).collect();
+        }
         let batched = match region {
             Region::Scan(scan) => return self.scan(b, scan, args),
             Region::While { test, body } => {
@@ -142,7 +156,7 @@ impl Batch<'_> {
         Ok((fresh, body.specialize(&renaming)?))
     }
 
-    /// A loop over the lanes, for a region whose shapes differ between them.
+    /// A loop over the lanes, for a region that they cannot run together at a fair price.
     fn lane_by_lane(self, b: &mut Builder, region: &Region, args: &[Lanes]) -> Result<Vec<Lanes>> {
         let inputs = marks(args);
         let (shared, each) = (flagged(args, &inputs, false), flagged(args, &inputs, true));
@@ -265,6 +279,39 @@ impl Batch<'_> {
             .map(|(&last, first)| by_lane(b, entered, last, first.value).map(Lanes::each))
             .collect()
     }
+}
+
+/// Whether `region` is a loop that updates a few elements of a large array, and whose lanes may go
+/// different ways. Run together, they would select the whole array in every trip.
+fn selects_patched_carries(region: &Region, inputs: &[bool]) -> bool {
+    let (body, is_uneven) = match region {
+        Region::Scan(scan) => (&scan.body, false),
+        Region::While { test, body } => {
+            let mut inputs = inputs.to_vec();
+            settle(body, &mut inputs, while_carries(body));
+            (body, dependent(test, &inputs)[0])
+        }
+        Region::Switch(_) | Region::Checkpoint(_) | Region::Custom { .. } | Region::Bind { .. } => {
+            return false;
+        }
+    };
+    let chooses = |_: &Program, node: &Node| {
+        matches!(node.op, Op::Region(Region::Switch(_) | Region::While { .. }))
+    };
+    let patches = |program: &Program, node: &Node| {
+        matches!(node.op, Op::Scatter { .. })
+            && is_small_part(program.ty(node.args[1]), program.ty(node.args[0]))
+    };
+    contains(body, &patches) && (is_uneven || contains(body, &chooses))
+}
+
+/// Whether `test` holds of a node of `program` or of its regions.
+fn contains(program: &Program, test: &impl Fn(&Program, &Node) -> bool) -> bool {
+    program.nodes().iter().any(|node| {
+        test(program, node)
+            || matches!(&node.op, Op::Region(region)
+                if region.programs().into_iter().any(|inner| contains(inner, test)))
+    })
 }
 
 /// Whether `program` may run on any operands at all: it cannot fail or spin, and the mask of a

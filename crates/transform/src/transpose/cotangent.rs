@@ -29,6 +29,11 @@ impl Cotangent {
         self.pending.map_or(Ok(self.value), |mask| b.masked(mask, self.value))
     }
 
+    /// The same cotangent, with no mask pending.
+    pub fn settled(self, b: &mut Builder) -> Result<Self> {
+        Ok(Self { value: self.dense(b)?, pending: None, applied: self.mask(b)? })
+    }
+
     pub fn or_zeros(b: &mut Builder, cotangent: Option<Self>, ty: &Type) -> Result<Value> {
         match cotangent {
             Some(cotangent) => cotangent.dense(b),
@@ -74,7 +79,7 @@ impl Cotangent {
         b: &mut Builder,
         op: impl Fn(&mut Builder, Value) -> Result<Value>,
     ) -> Result<Self> {
-        Self { value: self.dense(b)?, pending: None, applied: self.mask(b)? }.moved(b, op)
+        self.settled(b)?.moved(b, op)
     }
 
     fn plus(self, b: &mut Builder, other: Self) -> Result<Self> {

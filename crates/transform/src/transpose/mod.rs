@@ -12,7 +12,7 @@ use tensure_ir::{Builder, Dim, Error, Node, Op, Program, Result, Value, error};
 use crate::contraction::Labels;
 use crate::forward::mirrored;
 use crate::lean::{Lean, addition, inverse};
-use crate::subprogram::{footprint, located, typical};
+use crate::subprogram::{is_small_part, located};
 pub(crate) use cotangent::Cotangent;
 use cotangent::{Place, Total};
 use scan::Trip;
@@ -22,7 +22,7 @@ use scan::Trip;
 pub(crate) enum Operand {
     Known(Value),
     /// The program is linear in it, and adds to this cotangent of it, if there is one already.
-    Linear(Option<Value>),
+    Linear(Option<Cotangent>),
 }
 
 pub(crate) struct Transposed {
@@ -47,7 +47,7 @@ pub(crate) fn transpose(
     for (position, operand) in operands.iter().enumerate() {
         pass.known.push(if let Operand::Known(value) = operand { Some(*value) } else { None });
         if let Operand::Linear(Some(running)) = operand {
-            pass.totals[position].add(b, Cotangent::new(*running))?;
+            pass.totals[position].add(b, *running)?;
         }
     }
     let mut linear = vec![];
@@ -304,8 +304,7 @@ impl Pass<'_> {
                 source.op,
                 Op::Source(Source::Param(_)) | Op::Scatter { .. } | Op::Region(_)
             )
-            && typical(&whole.volume()) >= 256
-            && footprint(whole) / 16 >= footprint(part)
+            && is_small_part(part, whole)
     }
 }
 

@@ -61,7 +61,7 @@ impl Pass<'_> {
         Ok(match self.known(arg) {
             Some(value) => Operand::Known(value),
             None if self.trip.is_none() => Operand::Linear(None),
-            None => Operand::Linear(self.take(b, arg)?.map(|ct| ct.dense(b)).transpose()?),
+            None => Operand::Linear(self.take(b, arg)?.map(|ct| ct.settled(b)).transpose()?),
         })
     }
 
@@ -87,7 +87,9 @@ impl Pass<'_> {
             };
             let relabelled = |operand: &Operand| match *operand {
                 Operand::Known(value) => Operand::Known(pass_in(value)),
-                Operand::Linear(running) => Operand::Linear(running.map(&mut pass_in)),
+                Operand::Linear(running) => {
+                    Operand::Linear(running.map(|ct| relabel(ct, &mut pass_in)))
+                }
             };
             let operands: Vec<_> = operands.iter().map(relabelled).collect();
             let seeds: Vec<_> =
@@ -103,8 +105,13 @@ impl Pass<'_> {
             let each = || drafts.iter().map(|draft| draft.1[position]);
             let partial =
                 |ct: Option<Cotangent>| ct.is_none_or(|ct| ct.pending.or(ct.applied).is_some());
+            // A running cotangent gives up its mask rather than have a trip fill all of it.
+            let is_masked = match operands[position] {
+                Operand::Linear(Some(_)) => each().all(partial),
+                Operand::Linear(None) | Operand::Known(_) => each().any(partial),
+            };
             if each().any(|ct| ct.is_some()) {
-                reached.push((position, self.program.ty(arg), each().any(partial)));
+                reached.push((position, self.program.ty(arg), is_masked));
             }
         }
         let finish = |(mut inner, cotangents): (Builder, Vec<Option<Cotangent>>)| {

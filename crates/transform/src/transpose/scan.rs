@@ -1,8 +1,11 @@
 //! The transpose of a linear scan: a scan the other way, which also carries the running cotangents
 //! of the captures.
+//!
+//! The masks of the captures' and inputs' cotangents leave the loop with them. A second derivative
+//! needs that even of a `where` within one trip, since the first moved its slopes out of the loop.
 
 use tensure_ir::op::{Region, Scan, Source};
-use tensure_ir::{Builder, Node, Op, Result, Type, Value};
+use tensure_ir::{Builder, DType, Node, Op, Result, Type, Value};
 
 use super::region::relabel;
 use super::{Cotangent, Operand, Pass, transpose};
@@ -91,12 +94,17 @@ impl Pass<'_> {
             operands[at] = Operand::Known(new.whole(b, self.coefficients(node, &[args[at]])?[0]));
         }
         let captures = new.operands.len();
+        let mut carried_masks = vec![None; args.len()];
         for &at in &summed {
             let running = match self.operand(b, args[at])? {
                 Operand::Linear(Some(running)) => running,
-                _ => b.full(&types[at], 0.0)?,
+                _ => Cotangent {
+                    applied: Some(b.full(&types[at].with_dtype(DType::Bool), 0.0)?),
+                    ..Cotangent::new(b.full(&types[at], 0.0)?)
+                },
             };
-            operands[at] = Operand::Linear(Some(new.whole(b, running)));
+            let running = relabel(running, |value| new.whole(b, value));
+            (operands[at], carried_masks[at]) = (Operand::Linear(Some(running)), running.applied);
         }
         let mut inner_seeds = vec![];
         for (seed, ty) in seeds.iter().zip(&types[scan.captures..first_input]) {
@@ -119,10 +127,17 @@ impl Pass<'_> {
         let cotangents =
             transpose(body, &scan.body, &operands, &inner_seeds, Some(&mut trip))?.cotangents;
         let inputs = (first_input..args.len()).filter(|&at| cotangents[at].is_some());
-        let targets: Vec<_> =
-            summed.into_iter().chain(scan.captures..first_input).chain(inputs).collect();
-        let dense = |&at: &usize| Cotangent::or_zeros(body, cotangents[at], &types[at]);
-        let mut results = targets.iter().map(dense).collect::<Result<Vec<_>>>()?;
+        let (mut results, mut targets) = (vec![], vec![]);
+        for at in summed.into_iter().chain(scan.captures..first_input).chain(inputs) {
+            let has_room = at >= first_input || carried_masks[at].is_some();
+            let mask = cotangents[at].filter(|_| has_room).map(|ct| ct.mask(body));
+            let mask = mask.transpose()?.flatten();
+            targets.push((at, results.len(), mask.is_some()));
+            results.push(Cotangent::or_zeros(body, cotangents[at], &types[at])?);
+            // A carried mask that the trip has lost is handed on, and nothing reads it.
+            results.extend(mask.or(carried_masks[at]));
+        }
+        let first_factor = results.len();
 
         // A carry that no trip adds to ends as it began. A factor may be stacked already.
         let carries = first_sliced - captures;
@@ -145,9 +160,10 @@ impl Pass<'_> {
             Origin::Result(at) => results[at],
         };
         let found: Vec<_> = origins.into_iter().map(find).collect();
-        let (sums, factors) = found.split_at(targets.len());
-        for (&at, &sum) in targets.iter().zip(sums) {
-            self.add(b, args[at], Cotangent::new(sum))?;
+        let (sums, factors) = found.split_at(first_factor);
+        for (at, result, is_masked) in targets {
+            let applied = is_masked.then(|| sums[result + 1]);
+            self.add(b, args[at], Cotangent { applied, ..Cotangent::new(sums[result]) })?;
         }
         for (product, pair) in trip.deferred.into_iter().zip(factors.chunks(2)) {
             let labels = product.labels.with_leading_axis([true; 2], false);
