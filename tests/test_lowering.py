@@ -141,3 +141,20 @@ def test_matrix_products_are_exact_on_small_integers(m, k, n, flips):
 
     same(ts.jit(product)(x, y), a @ b)
     same(ts.jit(lambda x: product(x, tnp.asarray(y)))(x), a @ b)
+
+
+@pytest.mark.parametrize(
+    "wrap", [lambda f: f, ts.jit, ts.vmap, lambda f: ts.jit(ts.vmap(ts.jit(f)))]
+)
+@pytest.mark.parametrize(
+    "f",
+    [
+        lambda t: ts.nn.softmax(t, axis=None),
+        lambda t: (e := tnp.exp(t))[1:] - e[:-1],
+        lambda t: tnp.roll(e := tnp.exp(t), 1) + e,
+        lambda t: tnp.concatenate([tnp.exp(t), t]) * 2,
+    ],
+)
+def test_a_fused_function_has_no_tensor_temporary_however_it_is_wrapped(f, wrap):
+    x = normal(2, 50_000, dtype=f32)
+    assert compiled(wrap(ts.fuse(f)), x).stats.temporary_bytes < x.nbytes / 50

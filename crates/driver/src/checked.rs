@@ -4,7 +4,6 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use tensure_ir::composite::Operand;
 use tensure_ir::{Code, Condition, Error, Program, Result, Type, ensure, error};
 use tensure_runtime::Tensor;
 
@@ -68,6 +67,7 @@ impl Checked {
     pub(crate) fn options(&self, options: &Options) -> Options {
         let mut options = options.clone();
         options.absorb(&self.demands);
+        options.fuse |= self.demands.fuse;
         options
     }
 
@@ -103,9 +103,9 @@ impl Checked {
 
     /// Compiled code for arguments of these concrete types.
     pub fn compile_for(&self, types: &[Type], options: &Options) -> Result<Arc<Compiled>> {
-        let options = self.options(options);
+        let (must_fuse, options) = (options.fuse, self.options(options));
         let compiled = cached(Key::Instance(self.serial, options.clone(), types.to_vec()), || {
-            if options.fuse {
+            if must_fuse {
                 tensure_transform::check_fusible(&self.program)?;
             }
             compile(&self.specialize(types)?, &options)
@@ -129,9 +129,7 @@ impl Checked {
         if is_tracing() {
             self.check_dtypes(&types).map_err(located)?;
             return scope::extend(&args, |scope, args| {
-                scope.options.absorb(&self.options(options));
-                let results = scope.builder.call(&self.program, &values(args))?;
-                Ok(results.into_iter().map(Operand::strong).collect())
+                scope.inline(&self.options(options), |b| b.call(&self.program, &values(args)))
             });
         }
         if args.iter().all(Array::is_concrete) {

@@ -66,7 +66,9 @@ pub(crate) struct Scope {
     id: ScopeId,
     purpose: Purpose,
     pub builder: Builder,
-    pub options: Options,
+    options: Options,
+    /// The most nodes that one fused function has added.
+    fused_nodes: usize,
     captures: Vec<Array>,
     /// What the scope captures even if its function does not use it.
     held: Vec<Array>,
@@ -121,7 +123,7 @@ impl Scope {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         let id = ScopeId(NEXT.fetch_add(1, Ordering::Relaxed));
         let (builder, captures, held, imported) = Default::default();
-        Self { id, purpose, builder, options, captures, held, imported }
+        Self { id, purpose, builder, options, fused_nodes: 0, captures, held, imported }
     }
 
     /// Makes `held` the first captures. Their own scopes may have ended.
@@ -183,10 +185,33 @@ impl Scope {
         arrays.iter().map(|array| self.import(array, outer)).collect()
     }
 
-    fn finish(self, results: &[Operand]) -> Staged {
+    /// Lets `copy` add a function to this one, which takes over the guarantees of its `options`.
+    pub fn inline(
+        &mut self,
+        options: &Options,
+        copy: impl FnOnce(&mut Builder) -> Result<Vec<Value>>,
+    ) -> Result<Vec<Operand>> {
+        self.options.absorb(options);
+        let before = self.builder.node_count();
+        let results = copy(&mut self.builder)?;
+        if options.fuse {
+            self.fused_nodes = self.fused_nodes.max(self.builder.node_count() - before);
+        }
+        Ok(results.into_iter().map(Operand::strong).collect())
+    }
+
+    fn finish(mut self, results: &[Operand]) -> Staged {
         let values: Vec<_> = results.iter().map(|result| result.value).collect();
         let weak = results.iter().map(|result| result.weak).collect();
-        Staged::new(self.builder.finish(&values), self.captures, weak, self.options)
+        let program = self.builder.finish(&values);
+        // What only wraps a fused function keeps its promise. A larger function, or a derivative,
+        // is better served by storing what it reads many times.
+        let work = program.nodes().iter().filter(|node| !node.args.is_empty());
+        self.options.fuse |= self.fused_nodes > 0
+            && self.purpose != Purpose::Differentiate
+            && work.count() <= self.fused_nodes
+            && tensure_transform::check_fusible(&program).is_ok();
+        Staged::new(program, self.captures, weak, self.options)
     }
 
     /// Traces `f` on stand-ins for `inputs`, with this scope innermost.

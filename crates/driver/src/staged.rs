@@ -127,9 +127,7 @@ impl Staged {
     fn call_with(&self, operands: &[Array]) -> Result<Vec<Array>> {
         let results = if is_tracing() {
             scope::extend(operands, |scope, operands| {
-                scope.options.absorb(&self.options);
-                let results = scope.builder.inline(&self.program, &values(operands))?;
-                Ok(results.into_iter().map(Operand::strong).collect())
+                scope.inline(&self.options, |b| b.inline(&self.program, &values(operands)))
             })?
         } else {
             let tensors = operands.iter().map(elements).collect::<Result<Vec<_>>>();
