@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import scipy.special
 
 import tensure as ts
 import tensure.numpy as tnp
@@ -127,3 +128,12 @@ def test_an_error_survives_pickling():
         tnp.add(normal(2), normal(3))
     again = pickle.loads(pickle.dumps(caught.value))
     assert (type(again), str(again)) == (type(caught.value), str(caught.value))
+
+
+def test_an_error_inside_scipy_points_to_its_caller():
+    def f(x):
+        return scipy.special.softmax(x)
+
+    with fails("NOT_SPECIALIZABLE") as caught:
+        ts.jit(f)(normal(3))
+    assert (caught.value.file, caught.value.line) == (__file__, f.__code__.co_firstlineno + 1)

@@ -1,5 +1,7 @@
 """Hartley transforms and their plans."""
 
+import pickle
+
 import numpy as np
 import pytest
 
@@ -127,3 +129,25 @@ def test_convolution_is_circular_for_any_kernel(axes):
     x, kernel = normal(5, 6), normal(5, 6, seed=1)
     spectrum = np.fft.fftn(x, axes=axes) * np.fft.fftn(kernel, axes=axes)
     close(ts.hartley.convolve(x, kernel, axes), np.fft.ifftn(spectrum, axes=axes).real)
+
+
+def test_a_plan_pickles_with_its_scale():
+    plan, x = (3.0 * ts.hartley.plan((4, 6), f64, axes=1)).inverse, normal(4, 6)
+    restored = pickle.loads(pickle.dumps(plan))
+    assert restored == plan
+    close(restored(x), hartley(x, (1,)) / 18)
+
+
+@pytest.mark.parametrize(
+    "code, mistake",
+    [
+        ("INVALID_ARGUMENT", lambda plan: plan / 0),
+        ("INVALID_ARGUMENT", lambda plan: plan / "two"),
+        ("INVALID_ARGUMENT", lambda plan: (0 * plan).inverse),
+        ("DTYPE", lambda plan: ts.hartley.plan(plan.shape, "real")),
+    ],
+)
+def test_a_mistaken_plan_is_refused_at_the_users_line(code, mistake):
+    with fails(code) as caught:
+        mistake(ts.hartley.plan(4, f64))
+    assert (caught.value.file, caught.value.line) == (__file__, mistake.__code__.co_firstlineno)

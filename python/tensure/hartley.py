@@ -4,7 +4,6 @@ It is real, linear, symmetric, and its own inverse up to a scale. `axes` are the
 by default all; the others are independent samples.
 """
 
-import functools
 import numbers
 from collections.abc import Iterable
 from typing import Any, Self
@@ -17,6 +16,7 @@ from tensure._errors import fail
 from tensure._jit import Jitted
 from tensure._tracing import Tracer, apply, describe, is_tracing
 from tensure._updates import store
+from tensure.numpy._arguments import as_dtype
 
 __all__ = ["Plan", "convolve", "fht", "ifht", "plan"]
 
@@ -28,6 +28,15 @@ _compiled = Jitted(lambda name, axes, x: apply(name, x, axes), static_argnums=(0
 
 def _read_axes(axes: _Axes) -> tuple[int, ...] | None:
     return None if axes is None else integers(axes, "axes")
+
+
+def _read_factor(factor: Any) -> float:
+    if isinstance(factor, np.ndarray) and factor.ndim == 0:
+        factor = factor[()]
+    if not isinstance(factor, numbers.Real):
+        message = f"a plan is a constant, so only a number can scale it, not {factor!r}"
+        raise fail("INVALID_ARGUMENT", message, "multiply the plan's result instead")
+    return float(factor)
 
 
 def _transform(name: str, x: Any, axes: _Axes) -> Any:
@@ -67,6 +76,7 @@ class Plan(_native.Static):
         self.shape, self.dtype, self.inplace = shape, dtype, inplace
         self.axes: tuple[int, ...] = tuple(core.axes)
         self.scale: float = core.scale
+        self._inverse: Self | None = None
 
     def __call__(self, x: Any, out: Any = None) -> Any:
         """Transforms `x`: into `out` if given, and else into `x` if the plan is in place."""
@@ -97,26 +107,28 @@ class Plan(_native.Static):
     def _with(self, core: _native.Plan) -> Self:
         return type(self)(core, self.shape, self.dtype, self.inplace)
 
-    @functools.cached_property
+    @property
     def inverse(self) -> Self:
         """The plan that undoes this one, its scale included."""
-        return self._with(self._core.inverse())
+        if self._inverse is None:
+            self._inverse = self._with(self._core.inverse())
+        return self._inverse
 
     def __mul__(self, factor: Any) -> Self:
-        if isinstance(factor, np.ndarray) and factor.ndim == 0:
-            factor = factor[()]
-        if not isinstance(factor, numbers.Real):
-            message = f"a plan is a constant, so only a number can scale it, not {factor!r}"
-            raise fail("INVALID_ARGUMENT", message, "multiply the plan's result instead")
-        return self._with(self._core.scaled(float(factor)))
+        return self._with(self._core.scaled(_read_factor(factor)))
 
     __rmul__ = __mul__
 
     def __truediv__(self, divisor: Any) -> Self:
-        return self.__mul__(1 / divisor)
+        if (number := _read_factor(divisor)) == 0:
+            raise fail("INVALID_ARGUMENT", "a plan cannot be divided by 0")
+        return self * (1 / number)
 
     def __neg__(self) -> Self:
         return self * -1
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restore, (self.scale, self.shape, self.dtype, self.axes, self.inplace)
 
     def _key(self) -> tuple[Any, ...]:
         return self.shape, self.dtype, self.axes, self.inplace, self.scale.hex()
@@ -138,7 +150,11 @@ def plan(shape: int | Iterable[int], dtype: Any, axes: _Axes = None, inplace: bo
     For a plan `p`, `p(x)` and `p @ x` transform `x`, and `p(x, out=y)` does so into `y`.
     `p.inverse` and `2.0 * p` are plans too. An `inplace` plan overwrites its argument.
     """
-    sizes, dtype = integers(shape, "shape"), np.dtype(dtype)
+    sizes, dtype = integers(shape, "shape"), np.dtype(as_dtype(dtype))
     if not all(0 <= size < 2**62 for size in sizes):
         raise fail("INVALID_ARGUMENT", f"{sizes} is not a shape")
     return Plan(_native.Plan(sizes, dtype, _read_axes(axes)), sizes, dtype, bool(inplace))
+
+
+def _restore(scale: float, *arguments: Any) -> Plan:
+    return plan(*arguments) * scale
