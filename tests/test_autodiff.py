@@ -127,3 +127,25 @@ def test_misuse_is_named():
         ts.autodiff("reverse", tnp.sum, pair)
     with fails("NOT_SPECIALIZABLE"):
         ts.jit(lambda x: ts.autodiff(ts.Reverse, tnp.sum, ts.Duplicated(x, x + 0)))(normal(2))
+
+
+def test_a_buffer_takes_back_the_result_of_a_loop_that_updated_it():
+    def step(i, y):
+        y[i] *= y[i - 1]
+        return y
+
+    def running_product(y):
+        y[:] = ts.fori_loop(1, 3, step, y)
+
+    y, dy = f64([2, 3, 4]), f64([0, 0, 1])
+    ts.autodiff(ts.Reverse, running_product, ts.Duplicated(y, dy))
+    same(y, [2, 6, 24])
+    same(dy, [12, 8, 6])
+
+    def from_what_was_lost(y):
+        backwards = y[::-1]
+        ts.fori_loop(1, 3, step, y)
+        y[:] = backwards
+
+    with fails("READ_ONLY"):
+        ts.autodiff(ts.Reverse, from_what_was_lost, ts.Duplicated(y, dy))

@@ -63,6 +63,12 @@ class Contents(Subscriptable):
                 array._node, tie.seen, tie.epoch = node, base, epoch
         return node
 
+    def _discard(self, value: Any) -> None:
+        """Prepares to assign `value` to every element, after which lost ones no longer matter."""
+        if isinstance(self._link, Spoiled) and self._link.is_curable:
+            apply("ravel", value)  # Fails if the value is itself among what was lost.
+            self._link = None
+
     def _root(self) -> "Contents":
         while isinstance(self._link, View):
             self = self._link.base
@@ -125,6 +131,8 @@ class Spoiled:
 
     reason: str
     help: str
+    # Whether assigning every element makes it readable again.
+    is_curable: bool = False
 
     def error(self, node: Node) -> Error:
         return fail("READ_ONLY", f"cannot read this {node}: {self.reason}", self.help)

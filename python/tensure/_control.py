@@ -11,6 +11,7 @@ from tensure._native import flatten
 _CARRIED = Spoiled(
     "a loop has updated it in place, as its carry",
     "use the loop's result, or start the loop from a copy()",
+    is_curable=True,
 )
 
 

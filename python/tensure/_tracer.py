@@ -44,17 +44,17 @@ def _is_position(item: Any) -> bool:
     return isinstance(item, int | np.integer | Dim) and not isinstance(item, bool)
 
 
+def _is_whole(item: Any) -> bool:
+    return item is ... or (isinstance(item, slice) and item.start is item.stop is item.step is None)
+
+
 def _keeps_rows_dense(items: tuple[Any, ...]) -> bool:
     """Whether a basic index of a dense array picks one block of its memory."""
     ranges = [item for item in items if item is not None]
     while ranges and _is_position(ranges[0]):
         del ranges[0]
-    is_whole = [
-        item is ... or (isinstance(item, slice) and item.start is item.stop is item.step is None)
-        for item in ranges
-    ]
     is_block = not ranges or ranges[0] is ... or ranges[0].step is None
-    return is_block and all(is_whole[1:])
+    return is_block and all(map(_is_whole, ranges[1:]))
 
 
 class Tracer(Contents, Operators):
@@ -156,6 +156,8 @@ class Tracer(Contents, Operators):
         # `y[i] += v` has already updated `y`, through the view that it now assigns back.
         tie = value._link if isinstance(value, Tracer) else None
         if not (isinstance(tie, View) and tie.is_at(self, items)) or self._why_read_only():
+            if all(map(_is_whole, items)):
+                self._discard(value)
             self._write(apply("setitem", self, value, *items))
 
     __iadd__ = _in_place("add")

@@ -5,7 +5,7 @@ from typing import Any
 
 from tensure._contents import Contents
 from tensure._errors import fail
-from tensure._native import apply, describe
+from tensure._native import apply, describe, is_tracing
 
 # NumPy's "same_kind" casts go only rightward.
 _KINDS = "buif"
@@ -15,10 +15,11 @@ def traced(target: Any) -> Any:
     """`target`, which must be able to hold a traced value."""
     if isinstance(target, Contents):
         return target
+    makers = "tnp.zeros or tnp.asarray" if is_tracing() else "tnp.zeros_like(var)"
     raise fail(
         "NOT_SPECIALIZABLE",
         f"a plain {type(target).__name__} cannot be assigned a traced value",
-        "make the array with tnp.zeros or tnp.asarray, or write y = y + v for y += v",
+        f"make the array with {makers}, or write y = y + v for y += v",
     )
 
 
