@@ -359,3 +359,15 @@ def test_a_loop_body_updates_its_carry_in_place():
 
     with fails("READ_ONLY", "loop's result"):
         ts.jit(ignore_the_result)(x)
+
+
+@pytest.mark.parametrize("derive", [lambda y: np.diff(y, 0), lambda y: np.unstack(y)[0]])
+@pytest.mark.parametrize("shape", [(3,), (2, 3)])
+def test_degenerate_results_share_elements_only_as_in_numpy(derive, shape):
+    def f(x):
+        y = x * 1
+        derived = derive(y)
+        y += 1
+        return derived
+
+    same(ts.jit(f)(normal(*shape)), f(normal(*shape)))

@@ -5,7 +5,7 @@ import string
 from collections.abc import Sequence
 from typing import Any
 
-from tensure._tracing import apply, fail, view
+from tensure._tracing import Tracer, apply, fail, view
 from tensure.numpy._arguments import Array, ArrayLike, Axes, DTypeLike, as_dtype
 from tensure.numpy._creation import ndim
 
@@ -89,7 +89,9 @@ def einsum(*operands: Any, dtype: DTypeLike = None, optimize: Any = None) -> Arr
 def diff(
     a: ArrayLike, n: int = 1, axis: int = -1, prepend: ArrayLike = None, append: ArrayLike = None
 ) -> Array:
-    return apply("diff", a, n, axis, prepend, append)
+    differences = apply("diff", a, n, axis, prepend, append)
+    # As in NumPy, no differences are the array itself, so an update of either reaches both.
+    return a if n == 0 and isinstance(a, Tracer) else differences
 
 
 def ediff1d(ary: ArrayLike, to_end: ArrayLike = None, to_begin: ArrayLike = None) -> Array:

@@ -210,9 +210,13 @@ def delete(arr: ArrayLike, obj: Any, axis: int | None = None) -> Array:
     return apply("delete", arr, obj, axis)
 
 
-@view
-def unstack(x: ArrayLike, /, *, axis: int = 0) -> tuple[Array, ...]:
+def _unstack(x: ArrayLike, axis: int) -> tuple[Array, ...]:
     return several(apply("unstack", x, axis))
+
+
+def unstack(x: ArrayLike, /, *, axis: int = 0) -> tuple[Array, ...]:
+    """Views of the rows along `axis`; those of a vector are scalars, and so copies."""
+    return (view(_unstack) if ndim(x) > 1 else _unstack)(x, axis)
 
 
 @view
