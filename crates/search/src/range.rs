@@ -8,6 +8,8 @@ use tensure_ir::{Builder, DType, Op, Scalar, Value};
 /// The most terms, and elements in all of them, that are interpreted to learn one range.
 const MOST_TERMS: usize = 64;
 const MOST_ELEMENTS: usize = 1 << 18;
+/// How far a moderate scale may move the exponent of what it multiplies.
+const MODERATE_BITS: f64 = 24.0;
 /// The deepest expression that is looked into.
 const MOST_DEPTH: usize = 96;
 
@@ -32,6 +34,11 @@ impl Range {
     /// The range of any contraction of two constants.
     pub fn times(self, other: Self) -> Self {
         Self { norm: self.norm + other.norm, peak: self.peak + other.peak }
+    }
+
+    /// Whether a product with it stays near its other factor's range.
+    pub fn is_moderate(self) -> bool {
+        self.norm.is_finite() && self.peak.abs() <= MODERATE_BITS
     }
 
     /// Whether `dtype` holds the constant with all its precision. Zeros are held exactly.

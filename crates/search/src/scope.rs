@@ -7,8 +7,8 @@ use std::cell::RefCell;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use tensure_ir::op::Region;
-use tensure_ir::{Builder, Dim, Node, Program, Result, Value};
+use tensure_ir::op::{Binary, Elementwise, Region};
+use tensure_ir::{Builder, Dim, Node, Op, Program, Result, Value};
 use tensure_laws::{Certificate, Proof};
 
 use crate::Settings;
@@ -94,6 +94,28 @@ impl<'s> Scope<'s> {
     /// The range of a constant term, or of its reciprocal.
     pub fn range(&self, term: Value, inverted: bool) -> Range {
         self.ranges.borrow_mut().of(self.terms(), term, inverted)
+    }
+
+    /// Whether `term` multiplies or divides by something that may be there to keep it in range:
+    /// anything but a moderate constant. Such a scale is never moved just to save its own cost.
+    pub fn is_delicate_scaling(&self, term: Value) -> bool {
+        let node = self.terms().producer(term);
+        let is_plain = |at: usize, inverted| {
+            self.is_constant(node.args[at]) && self.range(node.args[at], inverted).is_moderate()
+        };
+        match node.op {
+            Op::Elementwise(Elementwise::Binary(Binary::Mul)) => {
+                !is_plain(0, false) && !is_plain(1, false)
+            }
+            Op::Elementwise(Elementwise::Binary(Binary::Div)) => !is_plain(1, true),
+            _ => false,
+        }
+    }
+
+    /// Whether each operand of `term` has fewer distinct elements than it has.
+    pub fn is_outer(&self, term: Value) -> bool {
+        let args = &self.terms().producer(term).args;
+        args.iter().all(|&arg| self.distinct(arg) < self.distinct(term))
     }
 
     pub fn frame_of(&self, region: &Region, node: &Node) -> Frame {

@@ -50,7 +50,7 @@ pub(super) struct Network {
     pub negated: bool,
     /// How the schema is to read `root`.
     pub script: Vec<i64>,
-    /// What is saved if `root` is no longer computed as written.
+    /// What is saved if `root` is no longer computed as written, delicate scales aside.
     pub price: Price,
     /// Whether it was cut short at a term that others use too.
     pub meets_shared: bool,
@@ -141,12 +141,11 @@ impl Survey {
         for &term in live {
             let node = terms.producer(term);
             let below = |arg: &Value| holds_product[arg.index()];
-            let is_smaller = |&arg: &Value| scope.distinct(arg) < scope.distinct(term);
             holds_product[term.index()] = is_multilinear(terms, node)
                 && match node.op {
                     Op::Contract(_) => true,
                     Op::Elementwise(Elementwise::Binary(Binary::Mul)) => {
-                        node.args.iter().any(below) || node.args.iter().all(is_smaller)
+                        node.args.iter().any(below) || scope.is_outer(term)
                     }
                     _ => below(&node.args[0]),
                 };
@@ -245,7 +244,9 @@ impl Reader<'_, '_> {
         let operands = self.operand_axes(node, &axes);
         self.room -= operands.len() - 1;
         self.network.script.push(OPEN);
-        self.network.price = self.network.price + self.scope.price(term) * path.share;
+        if !self.scope.is_delicate_scaling(term) || self.scope.is_outer(term) {
+            self.network.price = self.network.price + self.scope.price(term) * path.share;
+        }
         let is_work = !matches!(node.op, Op::Layout(_));
         self.network.is_speculative |= is_work && 0.0 < path.share && path.share < 1.0;
         self.network.negated ^= node.op == Op::Elementwise(Elementwise::Unary(Unary::Neg));
@@ -276,14 +277,14 @@ impl Reader<'_, '_> {
             return true;
         }
         let scales_weights = || {
-            let scale = if node.op.name() == Binary::Mul.name() { 0 } else { 1 };
             let is_scale = |&arg: &Value| {
                 self.scope.is_constant(arg) && self.scope.distinct(arg) < self.scope.distinct(term)
             };
             path.meets_weights
                 && matches!(node.op, Op::Elementwise(_))
                 && !self.scope.is_constant(term)
-                && node.args[scale..].iter().any(is_scale)
+                && node.args.iter().any(is_scale)
+                && !self.scope.is_delicate_scaling(term)
         };
         let is_wanted =
             path.depth == 0 || self.survey.holds_product[term.index()] || scales_weights();

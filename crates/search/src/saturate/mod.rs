@@ -44,6 +44,9 @@ const FOLLOWERS: [&str; 14] = [
     "transpose-past-broadcast",
 ];
 
+/// These move a scale across a sum, and have it at the top of their left side or just below.
+const SCALINGS: [&str; 4] = ["scale-weights", "scale-inputs", "scale-affine", "hartley-scale"];
+
 /// Tells whether the program changed.
 pub(crate) fn saturate(scope: &mut Scope) -> Result<bool> {
     let leads =
@@ -71,9 +74,10 @@ pub(crate) fn saturate(scope: &mut Scope) -> Result<bool> {
             if graph.id_count() >= budget {
                 break;
             }
-            if let Some(sides) = scope.proof.instance(laws[law], &matched, |id| graph.term(id)) {
-                let [left, right] =
-                    <[_; 2]>::from(sides).map(|side| graph.add(scope.terms(), side));
+            let sides = scope.proof.instance(laws[law], &matched, |id| graph.term(id));
+            let is_safe = |&(left, _): &_| !moves_a_delicate_scale(scope, laws[law], left);
+            if let Some((left, right)) = sides.filter(is_safe) {
+                let [left, right] = [left, right].map(|side| graph.add(scope.terms(), side));
                 changed.extend(graph.union(left, right).then_some(left));
             }
         }
@@ -85,6 +89,11 @@ pub(crate) fn saturate(scope: &mut Scope) -> Result<bool> {
     }
     let roots = extract::extract(scope, &graph)?;
     Ok(scope.offer(roots))
+}
+
+fn moves_a_delicate_scale(scope: &Scope, law: &Law, left: Value) -> bool {
+    let mut top = scope.terms().producer(left).args.iter().chain([&left]);
+    SCALINGS.contains(&&*law.name) && top.any(|&term| scope.is_delicate_scaling(term))
 }
 
 /// The terms at which one of `leaders` matches, and might gain.

@@ -68,6 +68,8 @@ fn sums_of_products_are_factored_or_spread() {
     assert_saves(&formula("(matmul (+ (matmul a b) (matmul c d)) v)"), 15.0);
     assert_saves(&formula("(matmul (+ (matmul a b) c) v)"), 10.0);
     assert_saves(&formula("(matmul v (+ c (* 0.5 (matmul a b))))"), 10.0);
+    assert_saves(&formula("(+ (+ (matmul a b) v) (matmul a c))"), 1.9);
+    assert_saves(&formula("(+ (+ (matmul a b) v) (+ w (matmul a c)))"), 1.9);
     assert_saves(&formula("(reduce mean (+ (matmul a b) v))"), 10.0);
     assert_saves(&formula("(+ (* 2.0 (matmul a b)) (matmul a c))"), 1.9);
     assert_saves(&formula("(- (* 2.0 (matmul a b)) (* v (matmul a c)))"), 1.9);

@@ -26,6 +26,26 @@ fn scalar_arithmetic_is_not_regrouped() {
 }
 
 #[test]
+fn a_scale_that_may_guard_the_range_stays_where_it_is() {
+    for body in [
+        "(matmul (div x (reduce max (abs x))) (transpose w))",
+        "(matmul (* x s) (transpose w))",
+        "(matmul (* x 1e-30) (transpose w))",
+        "(div (matmul y w) s)",
+        "(* (matmul y w) s)",
+        "(* (+ (matmul y w) (reduce sum w (0))) s)",
+        "(div (matmul y w) 0.0)",
+        "(div (* (+ (matmul y w) (reduce sum w (0))) 1e-30) s)",
+    ] {
+        let source = parse(&format!(
+            "(def main ((x (f32 2000 96)) (y (f32 2000 8)) (s (f32 96)) (w (f32 8 96))) {body})"
+        ));
+        assert_unchanged(&source);
+        assert_unchanged(&with_weights(&source, 3));
+    }
+}
+
+#[test]
 fn a_sum_of_squares_is_not_expanded() {
     let source = parse(
         "(def main ((v (f64 3)) (a (f64 500 3))) (let ((r (matmul a v))) (reduce sum (* r r))))",
