@@ -4,6 +4,7 @@
 //! always equal to the old by the proof, and are taken only if they are no dearer.
 
 use std::cell::RefCell;
+use std::collections::hash_map::Entry;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -174,8 +175,8 @@ impl<'s> Scope<'s> {
                     None => self.rebuild(term, &args)?,
                 };
                 images.insert(term, image);
-            } else if !images.contains_key(&term) {
-                images.insert(term, term);
+            } else if let Entry::Vacant(image) = images.entry(term) {
+                image.insert(term);
                 pending.push((term, true));
                 pending.extend(args.iter().rev().map(|&arg| (arg, false)));
                 pending.extend(new.map(|&new| (new, false)));

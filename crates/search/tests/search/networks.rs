@@ -96,7 +96,8 @@ fn tangle(seed: u64) -> Program {
 
 #[test]
 fn random_networks_keep_their_values() {
-    let seeds = std::env::var("TENSURE_SEEDS").map_or(200, |count| count.parse().unwrap());
+    let count = std::env::var("TENSURE_SEEDS").ok().and_then(|count| count.parse().ok());
+    let seeds = count.unwrap_or(200);
     let gains =
         (0..seeds).map(|seed| optimized(&tangle(seed))).map(|r| r.before.flops / r.after.flops);
     let improved = gains.filter(|&gain| gain > 1.5).count() as u64;
