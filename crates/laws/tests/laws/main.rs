@@ -48,3 +48,4 @@ fn rewrite(source: &Program, library: &Library, policy: Policy) -> (Program, Cer
     let roots: Vec<_> = proof.roots().iter().map(|root| new[root.index()]).collect();
     proof.finish(&roots).unwrap()
 }
+mod schemas;
