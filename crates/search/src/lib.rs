@@ -5,6 +5,7 @@
 //! and rounds, never seconds, so the result depends only on the program and the settings.
 
 mod cost;
+mod lift;
 mod network;
 mod range;
 mod saturate;
@@ -75,15 +76,17 @@ pub fn candidates(source: &Program, settings: &Settings, most: usize) -> Result<
 #[derive(Clone, Copy)]
 struct Passes {
     laws: bool,
+    lifts: bool,
     networks: bool,
     siblings: bool,
 }
 
 impl Passes {
-    const ALL: Self = Self { laws: true, networks: true, siblings: true };
-    const NONE: Self = Self { laws: false, networks: false, siblings: false };
-    const ALL_BUT_ONE: [Self; 3] = [
+    const ALL: Self = Self { laws: true, lifts: true, networks: true, siblings: true };
+    const NONE: Self = Self { laws: false, lifts: false, networks: false, siblings: false };
+    const ALL_BUT_ONE: [Self; 4] = [
         Self { laws: false, ..Self::ALL },
+        Self { lifts: false, ..Self::ALL },
         Self { networks: false, ..Self::ALL },
         Self { siblings: false, ..Self::ALL },
     ];
@@ -116,6 +119,9 @@ fn level(
     if passes.laws {
         simplify::simplify(&mut scope)?;
     }
+    if passes.lifts {
+        lift::formulas(&mut scope)?;
+    }
     for _ in 0..MOST_TURNS {
         let is_unfinished = passes.networks && regroups && network::reorder(&mut scope)?;
         let has_changed = passes.laws && saturate::saturate(&mut scope)?;
@@ -125,6 +131,9 @@ fn level(
     }
     if passes.siblings && regroups {
         scope.attempt(siblings::merge)?;
+    }
+    if passes.lifts {
+        lift::loops(&mut scope)?;
     }
     scope.finish()
 }

@@ -4,13 +4,14 @@
 //! There are two views. [`Model::total`] sees a whole graph, so it knows what fuses and what is
 //! stored. [`Model::price`] sees one node, so that prices add up during a search.
 
+mod latency;
 mod traffic;
 mod work;
 
 use std::iter::Sum;
 use std::ops::{Add, AddAssign, Mul};
 
-use tensure_ir::op::{Layout, Region, Source};
+use tensure_ir::op::{Binary, Elementwise, Layout, Monoid, Region, Source};
 use tensure_ir::{Builder, Dim, Node, Op, Program, Sizes, Type, Value};
 
 pub(crate) use work::{Product, stream};
@@ -247,6 +248,7 @@ impl<'s> Model<'s> {
     /// The cost of computing `roots` by `nodes`, which are in dependency order.
     pub fn total(&mut self, table: &impl Table, nodes: &[&Node], roots: &[Value]) -> Cost {
         let mut cost = self.traffic(table, nodes, roots);
+        cost.time += self.waiting(table, nodes) * self.frame.runs;
         for node in nodes.iter().filter(|node| !is_view(&node.op)) {
             cost += match &node.op {
                 Op::Source(_) | Op::Check { .. } => continue,
@@ -271,12 +273,15 @@ impl<'s> Model<'s> {
         let cost = |program: &Program| Model::new(sizes, frame.clone()).program(program);
         if let Region::Switch(branches) = region {
             // The branch that a guard keeps for emergencies does not count.
-            let usual = branches.iter().find(|branch| accepts_what_is_tested(table, node, branch));
+            let is_guard = is_guard(table, node, branches);
             let dearest = || branches.iter().map(cost).max_by(|a, b| a.time.total_cmp(&b.time));
-            return if usual.is_some() { Cost::default() } else { dearest().unwrap_or_default() };
+            return if is_guard { Cost::default() } else { dearest().unwrap_or_default() };
         }
         let mut total = Cost::default();
         region.programs().into_iter().for_each(|program| total += cost(program));
+        if let Region::Scan(scan) = region {
+            total.time += self.carried(scan) * frame.runs;
+        }
         total
     }
 
@@ -308,22 +313,18 @@ pub(crate) fn is_view(op: &Op) -> bool {
     }
 }
 
-/// Whether `branch` of the `switch` only hands on operands, one of which its index has just looked
-/// at: the shape of `cond(all_finite(new), new, old)`.
-fn accepts_what_is_tested(table: &impl Table, switch: &Node, branch: &Program) -> bool {
-    const MOST_TESTS: usize = 64;
-    if branch.nodes().len() > branch.params().len() {
-        return false;
+/// Whether the `switch` is `cond(all(tests), new, old)`: its index comes from `all` reductions, and
+/// the branch for when they hold only hands on what was computed before it.
+fn is_guard(table: &impl Table, switch: &Node, branches: &[Program]) -> bool {
+    let [_, passed] = branches else { return false };
+    let hands_on = passed.nodes().len() == passed.params().len()
+        && passed.results().iter().enumerate().all(|(position, result)| {
+            let operand = || table.producer(switch.args[1 + position]);
+            result.index() == position && !matches!(operand().op, Op::Source(_))
+        });
+    let mut test = table.producer(switch.args[0]);
+    while let Op::Elementwise(Elementwise::Cast(_) | Elementwise::Binary(Binary::And)) = test.op {
+        test = table.producer(test.args[test.args.len() - 1]);
     }
-    let handed_on: Vec<_> = branch.results().iter().map(|v| switch.args[1 + v.index()]).collect();
-    let mut tested = vec![switch.args[0]];
-    for next in 0..MOST_TESTS {
-        let Some(&value) = tested.get(next) else { break };
-        if handed_on.contains(&value) {
-            // A branch that hands on the program's own input is a plain `if`.
-            return !matches!(table.producer(value).op, Op::Source(_));
-        }
-        tested.extend(&table.producer(value).args);
-    }
-    false
+    hands_on && matches!(test.op, Op::Reduce { monoid: Monoid::Min, .. })
 }

@@ -43,7 +43,10 @@ impl Model<'_> {
             let reading = if is_view(&node.op) {
                 let demand = demands[result.index()];
                 let repeats = self.volume(table.ty(result)) > self.volume(table.ty(node.args[0]));
-                Demand { stored: demand.stored || repeats, ..demand }
+                // A reader of a slice passes over that part only.
+                let part = self.volume(table.ty(result)) / self.volume(table.ty(node.args[0]));
+                let separate = demand.separate * part.min(1.0);
+                Demand { stored: demand.stored || repeats, separate, ..demand }
             } else {
                 node.results().for_each(|v| cost += self.keeping(table, v, demands[v.index()]));
                 match node.op {

@@ -1,12 +1,16 @@
 //! The arithmetic of each op, and its time in units of one `f32` flop of a large matrix product.
 
-use tensure_ir::op::{Binary, Elementwise, Factor, Layout, Unary};
+use tensure_ir::op::{Binary, Elementwise, Factor, Layout, Monoid, Unary};
 use tensure_ir::{DType, Node, Op, Value};
 
 use super::{Model, Table};
 
 /// A byte that is read or written.
 pub(super) const BYTE: f64 = 2.0;
+/// From this many elements on, a tile of whole rows no longer fits in cache.
+const LONG_ROW: f64 = 2048.0;
+/// A byte of such a tile, which leaves the cache and comes back.
+const SPILLED_BYTE: f64 = 4.0 * BYTE;
 /// A simple op on one 4-byte lane of a vector, in registers.
 const LANE: f64 = 3.0;
 /// The same, with its share of the loads and stores of a typical fused loop.
@@ -91,9 +95,20 @@ impl Model<'_> {
         let last_side = |value: Value| table.ty(value).shape.last().map_or(1.0, |d| self.size(d));
         let first = || volume(node.args[0]);
         match &node.op {
-            Op::Elementwise(op) => Work::vector(distinct, distinct * instructions(*op), dtype),
+            Op::Elementwise(op) => {
+                let work = Work::vector(distinct, distinct * instructions(*op), dtype);
+                Work { fused: work.fused.max(LATENCY * instructions(*op)), ..work }
+            }
             Op::Layout(Layout::Pad { .. } | Layout::Concat(_)) => {
                 Work::vector(0.0, distinct, dtype)
+            }
+            // A softmax passes over its rows again once it has their maxima.
+            Op::Reduce { monoid: Monoid::Max, .. }
+                if distinct > 1.0 && first() >= LONG_ROW * distinct =>
+            {
+                let work = Work::vector(first(), first(), dtype);
+                let spill = SPILLED_BYTE * first() * dtype.bytes() as f64;
+                Work { fused: work.fused + spill, streamed: work.streamed + spill, ..work }
             }
             Op::Layout(Layout::Overlap { .. }) | Op::Reduce { .. } => {
                 Work::vector(first(), first(), dtype)
