@@ -44,6 +44,11 @@ fn costs(report: &Report, kernels: Option<&[Outline; 2]>) -> Vec<Row> {
         row("estimated flops", before.flops, after.flops, |flops| scaled(flops, "")),
         row("estimated bytes", before.bytes, after.bytes, |bytes| scaled(bytes, "B")),
     ];
+    if before.time > 0.0 {
+        // The model's unit of time means nothing by itself.
+        let share = |time| format!("{}%", digits(time / before.time * 100.0));
+        rows.push(row("estimated time", before.time, after.time, share));
+    }
     rows.extend(kernels.map(|[before, after]| {
         ["kernels".into(), before.kernels.to_string(), after.kernels.to_string(), String::new()]
     }));
