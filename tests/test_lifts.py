@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from checks import f32, f64, inf, nan, normal, same
 
 import tensure as ts
 import tensure.numpy as tnp
+from checks import f32, f64, inf, nan, normal, same
 
 AFFINE, UNROLLED = "affine-scan", "affine-unrolled"
 DECAY, SOFTMAX, LOW_RANK = "decay-recurrence", "online-softmax", "low-rank"
@@ -134,6 +134,12 @@ def test_a_scan_at_the_edge_of_the_range_gives_the_loops_own_answer(start, gates
     all_gates[64 : 64 + len(gates)], xs[64 : 64 + len(gates)] = gates, x
     program, want = lifts(AFFINE, gated, f32(start), all_gates, xs)
     np.testing.assert_allclose(program(f32(start), all_gates, xs)[1], want[1], rtol=1e-5)
+
+
+def test_a_state_on_an_unstable_point_stays_there():
+    args = np.array(1.1), np.array(1.0), np.full(2051, 1 - 1.1)
+    _, want = lifts(AFFINE, states(STEPS["scalar"][0]), *args)
+    assert want[0] == 1
 
 
 @pytest.mark.parametrize(

@@ -28,6 +28,8 @@ pub(super) fn find(scope: &mut Scope, tolerance: f64) -> Result<Replacements> {
             }
             if let Some(product) = factored[&matrix] {
                 replacements.extend(through_factors(scope, term, side, product)?);
+                // A result with both the matrix and its factors could magnify their difference.
+                replacements.push((matrix, product));
                 break;
             }
         }

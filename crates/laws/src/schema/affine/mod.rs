@@ -50,7 +50,7 @@ pub fn conclude(b: &mut Builder, arguments: &Arguments) -> Result<Conclusion> {
         if carry.product().is_none() {
             let (last, before) = totals(b, &steps, start)?;
             if b.dtype(last).is_float() {
-                tests.push(is_finite(b, last)?);
+                tests.insert(0, is_finite(b, last)?);
             }
             timeline.known.insert(state, (before, true));
             results[carry.position] = last;

@@ -5,7 +5,7 @@
 //! from there all chunks take their original steps side by side. Each chunk must then arrive where
 //! its composite said, which fails if a product of factors overflowed, underflowed or cancelled.
 
-use tensure_ir::op::{Binary, Compare, Layout, Region, Scan, Unary, Window};
+use tensure_ir::op::{Binary, Compare, Layout, Monoid, Region, Scan, Unary, Window};
 use tensure_ir::{Builder, DType, Dim, Op, Result, Type, Value};
 
 use crate::schema::fallback::precision;
@@ -21,6 +21,8 @@ const INNER: Label = UNIT - 3;
 const SLACK: f64 = 1024.0;
 /// How many last steps those terms come from. One is too few: it is often small by chance.
 const WITNESSES: usize = 2;
+/// How much the error of each composite step may grow, beyond what the states do.
+const GAIN: f64 = 8.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
@@ -132,6 +134,29 @@ impl Steps {
         Ok(Run { last: stages.remove(0), stages, tests: vec![] })
     }
 
+    /// Whether an error in proportion to each state of `run` stays in proportion to the states so
+    /// far. It does not where they balance on an unstable point, which only the loop's own
+    /// roundings can keep.
+    fn is_stable(&self, b: &mut Builder, run: &Run, labels: &[Label]) -> Result<Value> {
+        let (before, after) = (run.stages[0], run.stages[run.stages.len() - 1]);
+        let products = self.step.iter().filter(|(action, _)| action.is_product()).cloned();
+        let step = [(Action::Add, Labelled::new(before, labels))].into_iter().chain(products);
+        let zero = b.full_like(run.last, 0.0)?;
+        let errors = Self { step: step.collect(), ..*self }.run_in_turn(b, zero)?.stages;
+        let mut norms = |states: Value| {
+            let magnitudes = b.unary(Unary::Abs, states)?;
+            b.reduce(Monoid::Max, magnitudes, &(1..labels.len()).collect::<Vec<_>>())
+        };
+        let (before, after, errors) =
+            (norms(before)?, norms(after)?, norms(errors[errors.len() - 1])?);
+        let states = b.binary(Binary::Max, before, after)?;
+        let running = Op::Cumulative { monoid: Monoid::Max, axis: 0, reverse: self.reverse };
+        let (so_far, gain) = (b.apply(running, &[states])?, GAIN * self.length as f64);
+        let gain = b.full_like(so_far, gain)?;
+        let allowed = b.mul(so_far, gain)?;
+        b.compare(Compare::Le, errors, allowed)
+    }
+
     /// Runs the steps that fill whole chunks.
     fn run_in_chunks(
         &self,
@@ -162,7 +187,11 @@ impl Steps {
 
         let labels: Vec<_> = [TIME].into_iter().chain(0..state_shape.len()).collect();
         let step = composite(b, &steps, &labels, &shaped(&[count]))?;
-        let outer = Self { step, length: count, reverse: self.reverse }.run(b, start, coarser)?;
+        let composites = Self { step, length: count, reverse: self.reverse };
+        let mut outer = composites.run(b, start, coarser)?;
+        if outer.tests.is_empty() {
+            outer.tests.push(composites.is_stable(b, &outer, &labels)?);
+        }
 
         let mut state = Labelled::new(outer.stages[0], labels);
         let mut stages = vec![vec![]; self.step.len() + 1];
