@@ -10,6 +10,10 @@ const CHARACTER_WIDTH: f64 = 7.3;
 const BOX_HEIGHT: f64 = 38.0;
 const ROW_HEIGHT: f64 = 62.0;
 const GAP: f64 = 14.0;
+/// A wider drawing takes the whole page, and not one column.
+const WIDE: f64 = 720.0;
+/// A drawing shrinks to fit as far as its text stays legible, and then scrolls.
+const LEAST_SCALE: f64 = 0.6;
 /// An edge that passes more rows than this gets no lane of its own.
 const LONGEST_LANE: usize = 40;
 
@@ -158,7 +162,9 @@ impl Display for Diagram {
         arrange(&mut slots);
         let most = |edge: fn(&Slot) -> f64| slots.iter().map(edge).fold(0.0, f64::max) + GAP / 2.0;
         let (width, height) = (most(|s| s.center + s.width / 2.0), most(|s| s.top() + BOX_HEIGHT));
-        writeln!(f, r#"<div class="canvas"><svg width="{width:.0}" height="{height:.0}">"#)?;
+        let (class, least) = (if width > WIDE { " wide" } else { "" }, width * LEAST_SCALE);
+        write!(f, r#"<div class="canvas{class}"><svg viewBox="0 0 {width:.0} {height:.0}" "#)?;
+        writeln!(f, r#"width="{width:.0}" style="min-width: {least:.0}px">"#)?;
         for edge in edges {
             let mut from = &slots[edge[0]];
             write!(f, r#"<path d="M{:.0} {:.0}"#, from.center, from.top())?;
