@@ -165,3 +165,9 @@ def test_awkward_gradients():
 def test_a_gradient_needs_one_scalar(f):
     with fails("NOT_SCALAR"):
         ts.grad(f)(1.0)
+
+
+def test_heaviside_is_a_step_like_any_other():
+    with fails("NOT_DIFFERENTIABLE"):
+        ts.grad(lambda x: tnp.heaviside(x, 0.5))(1.0)
+    same(ts.grad(lambda at_zero: tnp.heaviside(np.float64(0), at_zero))(0.5), 1)

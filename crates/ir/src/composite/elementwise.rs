@@ -354,10 +354,8 @@ fn nextafter<'s>(x: Array<'s>, y: Array<'s>) -> Result<Array<'s>> {
 }
 
 fn heaviside<'s>(x: Array<'s>, at_zero: Array<'s>) -> Result<Array<'s>> {
-    in_floats([x, at_zero], |[x, at_zero]| {
-        let step = x.gt(0)?.select(1.0, x.lt(0)?.select(0.0, at_zero));
-        x.is_nan()?.select(x, step)
-    })
+    // Through `sign`, so that a gradient is refused as for any other step.
+    in_floats([x, at_zero], |[x, at_zero]| x.eq(0)?.select(at_zero, x.unary(Unary::Sign)?.max(0)))
 }
 
 /// Three factors reach every exponent that leaves some `f64` finite and nonzero.
