@@ -14,8 +14,9 @@ const STEP: f64 = 1024.0;
 const WRITTEN_OUT: f64 = 1.25;
 /// An op on more elements has independent work to do meanwhile.
 const MOST_ELEMENTS: f64 = 256.0;
-/// The fewest ops in a chain that is too long to overlap.
-const LEAST_OPS: usize = 48;
+/// The fewest elementwise ops in a recurrence that is too long to overlap. A chain of products
+/// alone is ranked by its work.
+const LEAST_OPS: usize = 24;
 
 #[derive(Clone, Copy, Default)]
 struct Chain {
@@ -25,11 +26,15 @@ struct Chain {
 
 impl Model<'_> {
     /// The wait along the longest chain among `nodes`, in one run.
-    pub(super) fn waiting(&self, table: &impl Table, nodes: &[&Node]) -> f64 {
+    pub(super) fn waiting(&mut self, table: &impl Table, nodes: &[&Node]) -> f64 {
         if nodes.len() < LEAST_OPS {
             return 0.0;
         }
-        let chains = self.chains(table, nodes, |_| true).into_iter().flatten();
+        let is_per_call = |node: &&Node| {
+            node.results().next().is_some_and(|result| !self.facts(table, result).is_constant())
+        };
+        let nodes: Vec<_> = nodes.iter().copied().filter(is_per_call).collect();
+        let chains = self.chains(table, &nodes, |_| true).into_iter().flatten();
         let long = chains.filter(|chain| chain.ops >= LEAST_OPS);
         WRITTEN_OUT * long.map(|chain| chain.time).fold(0.0, f64::max)
     }
@@ -53,12 +58,13 @@ impl Model<'_> {
         let last = nodes.iter().flat_map(|node| node.results()).max();
         let mut chains = vec![None::<Chain>; last.map_or(0, |last| last.index() + 1)];
         for node in nodes.iter().filter(|node| node.results().len() > 0) {
-            let before = node.args.iter().filter_map(|arg| chains[arg.index()]);
+            let before = node.args.iter().filter_map(|arg| *chains.get(arg.index())?);
             let before = before.max_by(|a, b| a.time.total_cmp(&b.time));
             let time = self.wait(table, node);
             let chain = match before {
                 Some(before) => Some(Chain {
-                    ops: before.ops + usize::from(time > 0.0),
+                    ops: before.ops
+                        + usize::from(time > 0.0 && matches!(node.op, Op::Elementwise(_))),
                     time: before.time + time,
                 }),
                 None => (node.args.is_empty() && starts(node.result())).then(Chain::default),
