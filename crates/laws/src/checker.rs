@@ -87,6 +87,14 @@ fn replay(
         checker.approximated.iter().map(|&term| checker.equal.find(term)).collect();
     let apart = classes.len() == checker.approximated.len();
     ensure!(apart, CertificateRejected, "the errors of two approximations add up");
+    // A constant beside its approximation would let `0 = A - A` become their difference, and a
+    // branch on that become anything.
+    let is_left = checker.approximated.iter().any(|constant| after.contains(constant));
+    ensure!(
+        !is_left,
+        CertificateRejected,
+        "the result still holds a constant that is approximated"
+    );
     let counts = source.results().len() == result.results().len();
     ensure!(counts, CertificateRejected, "the programs have different numbers of results");
     for (number, (old, new)) in source.results().iter().zip(result.results()).enumerate() {

@@ -1,8 +1,8 @@
 //! What the checker accepts and rejects.
 
 use serde_json::{Value as Json, json};
-use tensure_ir::{Code, Program, Result};
-use tensure_laws::{Library, Policy, Proof, verify};
+use tensure_ir::{Code, DType, Program, Result};
+use tensure_laws::{Arguments, Library, Policy, Proof, verify};
 
 use crate::{EXACT, REAL, REORDER, parse, reparsed, rewrite};
 
@@ -216,4 +216,33 @@ fn a_long_program_needs_no_deep_stack() {
     // One product of each run needs the law; the others follow by congruence.
     assert_eq!((result.nodes().len(), certificate.uses().len()), (201, 200));
     certificate.check(&source, &result, library, EXACT).unwrap();
+}
+
+#[test]
+fn an_approximated_constant_must_be_replaced_everywhere() {
+    let source = parse(
+        "(def main ((x (i64 2 2)))
+           (tuple (cast (tensor f64 (2 2) (4000 0 0 3)) i64) (sub x x)
+                  (tensor f64 (2 1) (4000 0)) (tensor f64 (1 2) (1 0))))",
+    );
+    let (mut proof, library) = (Proof::new(&source).unwrap(), Library::shipped());
+    let [whole, zero, left, right] = proof.roots()[..] else { panic!("four results") };
+    let matrix = proof.terms().producer(whole).args[0];
+    let factors = Arguments { terms: vec![matrix, left, right], integers: vec![] };
+    let product = proof.schema("low-rank", factors).unwrap()[0].1;
+
+    let terms = proof.terms_mut();
+    let near = terms.cast(product, DType::I64).unwrap();
+    let (nothing, missed) = (terms.sub(whole, whole).unwrap(), terms.sub(whole, near).unwrap());
+    for term in [zero, nothing] {
+        proof.rewrite(library.law("self-cancel").unwrap(), term);
+    }
+    let mut check = |roots: [_; 4]| {
+        let (result, certificate) = proof.finish(&roots).unwrap();
+        certificate.check(&source, &result, library, Policy { tolerance: Some(1e-3), ..EXACT })
+    };
+    check([near, zero, left, right]).unwrap();
+    // `x - x` does not depend on the matrix, yet this would make one of its elements 3.
+    let error = check([near, missed, left, right]).unwrap_err();
+    assert!(error.message().contains("still holds a constant"), "{error}");
 }
