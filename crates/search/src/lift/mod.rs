@@ -18,10 +18,12 @@ type Replacements = Vec<(Value, Value)>;
 /// Lifts formulas, ahead of the passes that would regroup them past recognition. Each kind is
 /// priced by itself, so that none rides on the gain of another.
 pub(crate) fn formulas(scope: &mut Scope) -> Result<()> {
-    if scope.settings.policy.allows(Arithmetic::Reorder) {
-        for find in [unrolled::find, attention::decays, attention::softmaxes] {
-            scope.attempt(|scope| Ok(find(scope)))?;
-        }
+    // Even thin factors gain only once their product is regrouped.
+    if !scope.settings.policy.allows(Arithmetic::Reorder) {
+        return Ok(());
+    }
+    for find in [unrolled::find, attention::decays, attention::softmaxes] {
+        scope.attempt(|scope| Ok(find(scope)))?;
     }
     if let Some(tolerance) = scope.settings.policy.tolerance {
         scope.attempt(|scope| low_rank::find(scope, tolerance))?;

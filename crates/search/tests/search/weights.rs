@@ -120,3 +120,21 @@ fn large_weights_are_not_copied_at_each_call_to_merge_siblings() {
         "(def main ((x (f64 8 64)) (a (f64 64 64)) (b (f64 64 64))) (* (matmul x a) (matmul x b)))",
     ));
 }
+
+#[test]
+fn an_approximated_matrix_is_replaced_at_every_use_unless_math_is_exact() {
+    let entries: String = (0..32 * 32).map(|at| format!(" {}", at / 32 * (at % 7))).collect();
+    let [exact, reorder] = [Arithmetic::Exact, Arithmetic::Reorder]
+        .map(|math| Settings { policy: Policy { math, tolerance: Some(1e-9) }, ..settings(math) });
+    for other in
+        ["w", "(+ x w)", "(matmul w x)", "(matmul w w)", "(matmul (sin x) (slice w 1 0 4))"]
+    {
+        let source = parse(&format!(
+            "(def main ((x (f64 32 32)))
+               (let ((w (tensor f64 (32 32) ({entries})))) (tuple (matmul x w) {other})))"
+        ));
+        let result = optimized_with(&source, &reorder);
+        assert!(result.certificate.laws().contains(&"low-rank"), "{other}");
+        assert!(!optimized_with(&source, &exact).certificate.laws().contains(&"low-rank"));
+    }
+}
