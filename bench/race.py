@@ -31,7 +31,8 @@ class Timing:
 
 def map_leaves(f: Function, tree: Any) -> Any:
     if isinstance(tree, list | tuple):
-        return type(tree)(map_leaves(f, item) for item in tree)
+        kind = list if isinstance(tree, list) else tuple
+        return kind(map_leaves(f, item) for item in tree)
     return f(tree)
 
 
