@@ -66,10 +66,6 @@ impl Array {
         }
     }
 
-    pub fn is_traced(&self) -> bool {
-        matches!(self.data, Data::Traced(_))
-    }
-
     pub fn is_variable(&self) -> bool {
         matches!(self.data, Data::Variable(_))
     }

@@ -99,11 +99,6 @@ impl Staged {
         &self.program
     }
 
-    /// Whether each result is weak.
-    pub fn weak_results(&self) -> &[bool] {
-        &self.weak
-    }
-
     /// Whether the function closed over no traced value and no tape variable. Only then may it be
     /// kept for later calls.
     pub fn is_closed(&self) -> bool {

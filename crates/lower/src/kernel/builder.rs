@@ -58,11 +58,6 @@ impl Builder {
         self.params[position]
     }
 
-    /// How many variables there are so far: a measure of the function's size.
-    pub fn size(&self) -> usize {
-        self.types.len()
-    }
-
     pub fn ty(&self, var: Var) -> Ty {
         self.types[var.index()]
     }
