@@ -1,0 +1,1 @@
+//! Measures the law library, and grows it from a corpus of programs.

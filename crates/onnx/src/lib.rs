@@ -1,0 +1,1 @@
+//! Reads ONNX models as programs, and writes programs as ONNX models.
