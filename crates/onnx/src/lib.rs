@@ -1,1 +1,4 @@
 //! Reads ONNX models as programs, and writes programs as ONNX models.
+
+pub mod dtype;
+pub mod proto;
