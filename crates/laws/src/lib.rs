@@ -19,8 +19,8 @@ mod trial;
 
 pub use arithmetic::{Arithmetic, Policy};
 pub use json::verify;
-pub use law::{Direction, Graph, Kind, Law, Match};
+pub use law::{Direction, Graph, Kind, Law, Match, parts};
 pub use library::{Entry, Library};
-pub use proof::Proof;
+pub use proof::{Budget, Proof};
 pub use step::{Arguments, Certificate, Conclusion, Schema};
-pub use trial::{Trials, check_law, check_laws};
+pub use trial::{Trials, check_law, check_laws, generate};

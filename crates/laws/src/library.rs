@@ -150,6 +150,15 @@ impl Law {
     }
 }
 
+/// Takes the laws as they are, without trials. Their names must differ.
+impl FromIterator<Law> for Library {
+    fn from_iter<Laws: IntoIterator<Item = Law>>(laws: Laws) -> Self {
+        let laws: Vec<_> = laws.into_iter().collect();
+        let positions = laws.iter().map(|law| law.name.clone()).zip(0..).collect();
+        Self(Arc::new(Contents { laws, positions }))
+    }
+}
+
 impl PartialEq for Library {
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)

@@ -4,7 +4,7 @@ use tensure_ir::Op;
 use tensure_ir::op::{Binary, Compare, Elementwise, Layout, Monoid, Unary};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Family {
+pub enum Family {
     /// An elementwise op that has no attribute.
     Scalar(Elementwise),
     Cast,
@@ -57,6 +57,21 @@ impl Family {
             .or_else(|| Unary::from_name(name).map(Elementwise::Unary))
             .or_else(|| Compare::from_name(name).map(Elementwise::Compare));
         scalar.map(Self::Scalar).or_else(|| Some(NAMES.iter().find(|row| row.0 == name)?.1))
+    }
+
+    /// The first family that has `op`, unless laws cannot name it.
+    pub fn of(op: &Op) -> Option<Self> {
+        Self::named(op.name())
+            .into_iter()
+            .chain(NAMES.iter().map(|row| row.1))
+            .find(|family| family.contains(op))
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Scalar(op) => op.name(),
+            _ => NAMES.iter().find(|row| row.1 == self).map_or("", |row| row.0),
+        }
     }
 
     /// The families that an op variable declared as `name` ranges over.

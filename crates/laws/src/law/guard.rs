@@ -8,14 +8,14 @@ use super::axes::{Instance, Label};
 
 /// What a guard speaks of.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Subject {
+pub enum Subject {
     /// The whole left side.
     Result,
     Site(usize),
 }
 
 #[derive(Clone, Debug)]
-pub(super) enum Guard {
+pub enum Guard {
     All(Vec<Guard>),
     Any(Vec<Guard>),
     /// The dtype is one of these.
@@ -33,7 +33,7 @@ pub(super) enum Guard {
 
 /// An integer, computed from the sizes and attributes in a match.
 #[derive(Clone, Debug)]
-pub(super) enum Size {
+pub enum Size {
     Integer(i64),
     Add(Box<[Size; 2]>),
     Sub(Box<[Size; 2]>),
@@ -47,7 +47,7 @@ pub(super) enum Size {
 }
 
 impl Subject {
-    fn site(self) -> usize {
+    pub fn site(self) -> usize {
         match self {
             Self::Result => 0,
             Self::Site(site) => site,
@@ -72,7 +72,7 @@ impl Subject {
 }
 
 impl Guard {
-    pub fn holds<Id>(&self, instance: &Instance<Id>) -> bool {
+    pub(super) fn holds<Id>(&self, instance: &Instance<Id>) -> bool {
         match self {
             Self::All(guards) => guards.iter().all(|guard| guard.holds(instance)),
             Self::Any(guards) => guards.iter().any(|guard| guard.holds(instance)),
@@ -94,7 +94,8 @@ impl Guard {
     }
 }
 
-fn holds(wide: DType, narrow: DType) -> bool {
+/// Whether `wide` has every value of `narrow`, and both or neither are floats.
+pub fn holds(wide: DType, narrow: DType) -> bool {
     match (wide.integer_range(), narrow.integer_range()) {
         (Some(wide), Some(narrow)) => wide.0 <= narrow.0 && narrow.1 <= wide.1,
         (None, None) => wide == narrow || wide.bits() > narrow.bits(),
@@ -104,7 +105,7 @@ fn holds(wide: DType, narrow: DType) -> bool {
 
 impl Size {
     /// `None` if an op lacks the attribute, or if the arithmetic overflows.
-    pub fn value<Id>(&self, instance: &Instance<Id>) -> Option<Dim> {
+    pub(super) fn value<Id>(&self, instance: &Instance<Id>) -> Option<Dim> {
         let both = |pair: &[Size; 2]| pair[0].value(instance).zip(pair[1].value(instance));
         let value = match self {
             Self::Integer(value) => Dim::from(*value),

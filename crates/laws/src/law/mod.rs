@@ -20,6 +20,14 @@ use tensure_ir::{Builder, DType, Location, Op, Scalar, Value};
 
 use crate::Arithmetic;
 
+/// What a law is made of, for tools that take laws apart.
+pub mod parts {
+    pub use super::family::Family;
+    pub use super::guard::{Guard, Size, Subject, holds};
+    pub use super::template::Template;
+    pub use super::{Site, SiteForm, element};
+}
+
 #[derive(Clone, Debug)]
 pub struct Law {
     pub name: String,
@@ -34,9 +42,9 @@ pub struct Law {
     pub statement: String,
     pub location: Location,
     /// The left side, each site before its operands.
-    pub(crate) sites: Vec<Site>,
-    guard: guard::Guard,
-    right: template::Template,
+    pub sites: Vec<Site>,
+    pub guard: guard::Guard,
+    pub right: template::Template,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,7 +83,7 @@ pub enum Direction {
 
 /// One place in a pattern. Guards and templates name what matched there by its position.
 #[derive(Clone, Debug)]
-pub(crate) struct Site {
+pub struct Site {
     pub form: SiteForm,
     /// The variable's name, or the op's as written.
     pub name: String,
@@ -86,7 +94,7 @@ pub(crate) struct Site {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) enum SiteForm {
+pub enum SiteForm {
     Term,
     /// A tensor filled with this number.
     Number(f64),
@@ -125,7 +133,7 @@ impl Law {
 }
 
 /// `number` as an element of `dtype`. A float rounds; any other dtype must hold it exactly.
-pub(crate) fn element(number: f64, dtype: DType) -> Option<Scalar> {
+pub fn element(number: f64, dtype: DType) -> Option<Scalar> {
     let scalar = Scalar::from_f64(dtype, number);
     let stored = scalar.to_f64();
     (stored == number || dtype.is_float() && stored.is_finite()).then_some(scalar)

@@ -10,7 +10,7 @@ use super::element;
 use super::guard::Size;
 
 #[derive(Clone, Debug)]
-pub(super) enum Template {
+pub enum Template {
     /// The term at this site.
     Term(usize),
     Number(f64),
@@ -42,7 +42,11 @@ impl Labelled {
 }
 
 impl Template {
-    pub fn instantiate(&self, terms: &mut Builder, instance: &Instance<Value>) -> Option<Value> {
+    pub(super) fn instantiate(
+        &self,
+        terms: &mut Builder,
+        instance: &Instance<Value>,
+    ) -> Option<Value> {
         let (root, mut maker) =
             (&instance.parts[0], Maker { terms, parts: &instance.parts, instance });
         let made = maker.make(self, &root.labels, root.ty.dtype)?;
@@ -50,7 +54,7 @@ impl Template {
         (*terms.ty(value) == root.ty).then_some(value)
     }
 
-    fn is_number(&self) -> bool {
+    pub fn is_number(&self) -> bool {
         matches!(self, Self::Number(_) | Self::Size(_))
     }
 

@@ -46,12 +46,6 @@ impl Classes {
         self.known.get(&root).map_or(&[], |member| &member.members)
     }
 
-    pub fn roots(&self) -> Vec<Value> {
-        let mut roots: Vec<_> = self.known.keys().copied().filter(|&t| self.find(t) == t).collect();
-        roots.sort_unstable();
-        roots
-    }
-
     fn member(&mut self, term: Value) -> &mut Member {
         self.known.get_mut(&term).expect("a term is added before it is used")
     }

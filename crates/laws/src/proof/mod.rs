@@ -3,6 +3,7 @@
 //! trusted, since the checker replays every step.
 
 mod classes;
+mod join;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
@@ -12,8 +13,9 @@ use crate::checker::Assumptions;
 use crate::law::SiteForm;
 use crate::library::schema;
 use crate::step::{Reason, Step, fold, import, with_bodies};
-use crate::{Arguments, Certificate, Graph, Law, Match};
+use crate::{Arguments, Certificate, Law, Match};
 use classes::{Cause, Classes};
+pub use join::Budget;
 
 /// A proof about one program, under construction.
 pub struct Proof {
@@ -281,41 +283,6 @@ impl Proof {
         let mut copy = Copier::new(self);
         let table = copy.terms(&table)?;
         Ok(Certificate { table: Some(copy.to.finish(&table)), steps })
-    }
-
-    /// Applies each law once to `terms`, to their parts and to all that equals those.
-    pub(crate) fn apply_below(&mut self, terms: &[Value], laws: &[&Law]) {
-        terms.iter().for_each(|&term| self.classes.add(&self.terms, term));
-        let (view, mut found) = (ClassView(self), vec![]);
-        for root in self.classes.roots() {
-            found.extend(
-                laws.iter()
-                    .flat_map(|&law| law.matches(&view, root).into_iter().map(move |m| (law, m))),
-            );
-        }
-        for (law, matched) in found {
-            self.instance(law, &matched, |root| root);
-        }
-    }
-}
-
-struct ClassView<'a>(&'a Proof);
-
-impl Graph for ClassView<'_> {
-    type Id = Value;
-
-    fn ty(&self, id: Value) -> &Type {
-        self.0.terms.ty(id)
-    }
-
-    fn nodes(&self, id: Value, visit: &mut dyn FnMut(&Op, &[Value])) {
-        let (Proof { terms, classes, .. }, mut seen) = (self.0, FxHashSet::default());
-        for node in classes.members(id).iter().map(|&member| terms.producer(member)) {
-            let args: Vec<_> = node.args.iter().map(|&arg| classes.find(arg)).collect();
-            if seen.insert((&node.op, args.clone())) {
-                visit(&node.op, &args);
-            }
-        }
     }
 }
 

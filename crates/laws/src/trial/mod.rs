@@ -11,17 +11,16 @@ use tensure_runtime::Tensor;
 use tensure_syntax::write_scalar;
 
 use crate::law::{Family, SiteForm};
-use crate::{Arithmetic, Law, Library, Proof};
+use crate::{Arithmetic, Budget, Law, Library, Proof};
+pub use terms::generate;
 
 /// Trials stop at this many bindings, or after this many attempts to find them.
 const BINDINGS: usize = 300;
 const ATTEMPTS: usize = 40_000;
 /// Each binding is run on this many sets of values.
 const RUNS: usize = 3;
-/// A derivation is replayed on this many bindings, each for at most this many rounds and terms.
+/// A derivation is replayed on this many bindings.
 const REPLAYS: usize = 30;
-const ROUNDS: usize = 6;
-const MOST_TERMS: usize = 2_000;
 
 /// What a law was tried on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -60,9 +59,6 @@ fn try_law(library: &Library, law: &Law) -> Result<Trials> {
                 }
             }
         }
-        if !law.derivation.is_empty() && trials.bindings < REPLAYS {
-            derive(library, law, &sides)?;
-        }
         trials.bindings += 1;
         if trials.bindings == BINDINGS {
             break;
@@ -75,7 +71,19 @@ fn try_law(library: &Library, law: &Law) -> Result<Trials> {
         );
         return Err(error.with_help("check that both sides have one type, and that the guard accepts axes of 4 elements or fewer"));
     }
+    if !law.derivation.is_empty() {
+        law.instances().take(REPLAYS).try_for_each(|sides| derive(library, law, &sides))?;
+    }
     Ok(trials)
+}
+
+impl Law {
+    /// Programs whose results are a generated left side and then its right sides. They are the
+    /// same at each call, and end when the attempts to find them do.
+    pub fn instances(&self) -> impl Iterator<Item = Program> + '_ {
+        let mut rng = Rng::with_seed(2);
+        (0..ATTEMPTS).filter_map(move |_| terms::sides(self, &mut rng))
+    }
 }
 
 fn folds_along_axes(law: &Law) -> bool {
@@ -183,14 +191,8 @@ fn derive(library: &Library, law: &Law, sides: &Program) -> Result<()> {
     }
     let mut proof = Proof::new(sides)?;
     let roots = proof.roots();
-    for _ in 0..ROUNDS {
-        proof.apply_below(&roots, &used);
-        if roots.iter().all(|&side| proof.equal(roots[0], side)) {
-            return Ok(());
-        }
-        if proof.terms().node_count() > MOST_TERMS {
-            break;
-        }
+    if proof.join(&roots, &roots, &used, Budget::default()) {
+        return Ok(());
     }
     let terms = tensure_syntax::print(sides)?;
     Err(error!(

@@ -5,7 +5,7 @@ use tensure_ir::op::{Contract, Elementwise, Layout, Window};
 use tensure_ir::{Builder, DType, Dim, Op, Program, Type, Value};
 
 use crate::Law;
-use crate::law::{Family, SiteForm, element};
+use crate::law::{Family, Site, SiteForm, element};
 
 /// The most elements in a generated tensor.
 const MOST_ELEMENTS: usize = 200;
@@ -14,9 +14,8 @@ const MOST_BYTES: usize = 16 << 10;
 /// The most matches of one left side that are tried.
 const MOST_MATCHES: usize = 4;
 
-/// A program whose results are a left side and then its right sides, if this attempt gave a
-/// term to which the law applies.
-pub(super) fn sides(law: &Law, rng: &mut Rng) -> Option<Program> {
+/// One attempt at a term that has the form of a left side. It gives the term at each site.
+pub fn generate(sites: &[Site], rng: &mut Rng) -> Option<(Builder, Vec<Value>)> {
     // Equal sizes let a law that confuses two axes be well typed, and repeated variables fit.
     let sizes: &[usize] = match rng.usize(..8) {
         0 | 1 => &[2],
@@ -25,12 +24,19 @@ pub(super) fn sides(law: &Law, rng: &mut Rng) -> Option<Program> {
         4 => &[1, 2, 5, 8, 17],
         _ => &[1, 2, 3, 4],
     };
-    let made = vec![None; law.sites.len()];
-    let mut generator = Generator { law, rng, sizes, terms: Builder::new(), made, ops: vec![] };
+    let made = vec![None; sites.len()];
+    let mut generator = Generator { sites, rng, sizes, terms: Builder::new(), made, ops: vec![] };
     let (dtype, rank) = (generator.dtype(), generator.rng.usize(..4));
     let shape: Vec<_> = (0..rank).map(|_| generator.size()).collect();
-    let left = generator.term(0, dtype, &shape)?;
-    let Generator { mut terms, .. } = generator;
+    generator.term(0, dtype, &shape)?;
+    Some((generator.terms, generator.made.into_iter().collect::<Option<_>>()?))
+}
+
+/// A program whose results are a left side and then its right sides, if this attempt gave a
+/// term to which the law applies.
+pub(super) fn sides(law: &Law, rng: &mut Rng) -> Option<Program> {
+    let (mut terms, made) = generate(&law.sites, rng)?;
+    let left = made[0];
     let mut matches = law.matches(&terms, left);
     rng.shuffle(&mut matches);
     let rights = matches.iter().filter_map(|each| law.right_side(&mut terms, each));
@@ -44,7 +50,7 @@ pub(super) fn sides(law: &Law, rng: &mut Rng) -> Option<Program> {
 type Application = (Op, Vec<Vec<usize>>);
 
 struct Generator<'a> {
-    law: &'a Law,
+    sites: &'a [Site],
     rng: &'a mut Rng,
     sizes: &'a [usize],
     terms: Builder,
@@ -79,7 +85,7 @@ impl Generator<'_> {
     }
 
     fn term(&mut self, at: usize, dtype: DType, shape: &[usize]) -> Option<Value> {
-        let (site, ty) = (&self.law.sites[at], Type::concrete(dtype, shape));
+        let (site, ty) = (&self.sites[at], Type::concrete(dtype, shape));
         if shape.len() > 6
             || shape.iter().map(|&size| size.max(1)).product::<usize>() > MOST_ELEMENTS
         {
@@ -105,7 +111,7 @@ impl Generator<'_> {
     }
 
     fn node(&mut self, at: usize, dtype: DType, shape: &[usize]) -> Option<Value> {
-        let site = &self.law.sites[at];
+        let site = &self.sites[at];
         let SiteForm::Op { families, operands } = &site.form else { return None };
         let family = self.pick(families);
         // A variable that two ops share seldom fits both unless the ops are alike.
