@@ -60,7 +60,8 @@ impl<'a> Theory<'a> {
 
     fn decide(&mut self, claim: &Condition) -> Verdict {
         let holds = |claim: &Condition| claim.decide() == Some(true);
-        if holds(claim) || holds(&claim.substitute(&self.definitions)) {
+        let is_assumed = self.assumptions.contains(claim);
+        if is_assumed || holds(claim) || holds(&claim.substitute(&self.definitions)) {
             return Verdict::Proved;
         }
         self.ask(claim, &[])

@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// One call of a library function.
-pub(super) struct Scope<'s> {
+pub struct Scope<'s> {
     builder: RefCell<Builder>,
     name: &'s str,
     args: &'s [Arg],
@@ -68,6 +68,12 @@ impl<'s> Scope<'s> {
         Ok(self.wrap(Operand::strong(self.build(step)?)))
     }
 
+    /// Applies the library function `name`, as a step of this call.
+    pub fn invoke(&'s self, name: &str, args: &[Arg]) -> Result<Vec<Array<'s>>> {
+        let results = self.build(|builder| super::call(builder, name, args))?;
+        Ok(results.into_iter().map(|result| self.wrap(result)).collect())
+    }
+
     pub fn wrap(&'s self, Operand { value, weak }: Operand) -> Array<'s> {
         Array { scope: self, value, weak }
     }
@@ -110,10 +116,16 @@ impl<'s> Scope<'s> {
 
 /// An operand, with the call that it belongs to.
 #[derive(Clone, Copy)]
-pub(super) struct Array<'s> {
+pub struct Array<'s> {
     pub scope: &'s Scope<'s>,
     pub value: Value,
     pub weak: bool,
+}
+
+impl From<Array<'_>> for Arg {
+    fn from(array: Array) -> Self {
+        array.operand().into()
+    }
 }
 
 impl<'s> Array<'s> {
@@ -210,7 +222,7 @@ impl<'s> Array<'s> {
 }
 
 /// What may stand in a formula: an array, a step that may have failed, or a weak number.
-pub(super) trait Term<'s> {
+pub trait Term<'s> {
     fn into_array(self, scope: &'s Scope<'s>) -> Result<Array<'s>>;
 }
 

@@ -32,12 +32,12 @@ mod tests;
 mod window;
 
 pub use arg::Arg;
+pub use array::{Array, Scope, Term};
 pub use catalogue::{names, parameters};
-pub use promote::result_type;
+pub use promote::{in_floats, result_type};
 
 use crate::op::Elementwise;
 use crate::{Builder, DType, Result, Value, error};
-use array::Scope;
 
 /// A value as the library sees it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

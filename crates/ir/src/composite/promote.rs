@@ -83,7 +83,7 @@ pub(super) fn convert_all(arrays: &mut [Array], dtype: DType) -> Result<()> {
 }
 
 /// Computes `formula` on `arrays` as floats, in `f32` at least, and rounds its result once.
-pub(super) fn in_floats<'s, const N: usize>(
+pub fn in_floats<'s, const N: usize>(
     mut arrays: [Array<'s>; N],
     formula: impl FnOnce([Array<'s>; N]) -> Result<Array<'s>>,
 ) -> Result<Array<'s>> {
