@@ -93,7 +93,7 @@ fn replay(
     ensure!(
         !is_left,
         CertificateRejected,
-        "the result still holds a constant that is approximated"
+        "the result still holds a constant that is approximated, or such a function"
     );
     let counts = source.results().len() == result.results().len();
     ensure!(counts, CertificateRejected, "the programs have different numbers of results");
@@ -184,6 +184,14 @@ impl Checker<'_> {
         );
         let gives = matches.iter().any(|each| law.right_side(&mut self.terms, each) == Some(right));
         ensure!(gives, CertificateRejected, "`{name}` gives another right side");
+        if let Some((error, tolerance)) = law.error.zip(self.policy.tolerance) {
+            ensure!(
+                error <= tolerance,
+                CertificateRejected,
+                "the error {error:e} of `{name}` is past the tolerance {tolerance:e}"
+            );
+            self.approximated.push(left);
+        }
         Ok(())
     }
 

@@ -7,20 +7,23 @@
 //! typing, or a false law. Nothing in `proof` is trusted, and nothing here knows of search.
 
 mod arithmetic;
+mod atom;
 mod checker;
 mod digest;
 mod json;
 mod law;
 mod library;
 mod proof;
+mod rows;
 pub mod schema;
 mod step;
 mod trial;
 
 pub use arithmetic::{Arithmetic, Policy};
+pub use atom::{Atom, AtomKind};
 pub use json::verify;
 pub use law::{Direction, Graph, Kind, Law, Match, parts};
 pub use library::{Entry, Library};
 pub use proof::{Budget, Proof};
 pub use step::{Arguments, Certificate, Conclusion, Schema};
-pub use trial::{Trials, check_law, check_laws, generate};
+pub use trial::{Trials, check_law, check_laws, generate, widened, within};

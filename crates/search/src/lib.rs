@@ -30,10 +30,10 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// The laws that search may use.
+    /// The equalities that search may use. No `math` allows a bounded law.
     fn laws(&self) -> Vec<&Law> {
         let is_usable =
-            |law: &&Law| law.kind != Kind::Redundant && self.policy.allows(law.arithmetic);
+            |law: &&Law| law.kind != Kind::Redundant && law.arithmetic <= self.policy.math;
         self.library.laws().iter().filter(is_usable).collect()
     }
 }
@@ -134,6 +134,7 @@ fn level(
     }
     if passes.lifts {
         lift::loops(&mut scope)?;
+        lift::functions(&mut scope)?;
     }
     scope.finish()
 }

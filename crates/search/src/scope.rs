@@ -197,7 +197,8 @@ impl<'s> Scope<'s> {
     }
 }
 
-fn reachable(terms: &Builder, roots: &[Value]) -> Vec<Value> {
+/// The first result of each node that `roots` depend on, in order.
+pub(crate) fn reachable(terms: &Builder, roots: &[Value]) -> Vec<Value> {
     let mut found = vec![None; roots.iter().max().map_or(0, |last| last.index() + 1)];
     let mut pending = roots.to_vec();
     while let Some(term) = pending.pop() {

@@ -14,7 +14,7 @@ mod template;
 pub(crate) use family::Family;
 pub(crate) use matcher::uniform;
 pub use matcher::{Graph, Match};
-pub(crate) use parse::read;
+pub(crate) use parse::{is_reserved, number, read, write};
 
 use tensure_ir::{Builder, DType, Location, Op, Scalar, Value};
 
@@ -32,14 +32,21 @@ pub mod parts {
 pub struct Law {
     pub name: String,
     pub structure: String,
+    pub structure_summary: String,
     pub summary: String,
     pub kind: Kind,
     pub arithmetic: Arithmetic,
     pub direction: Direction,
-    /// The earlier laws from which this one follows.
+    /// The laws from which this one follows.
     pub derivation: Vec<String>,
     /// All that the law says, in canonical text: both sides, its op variables and its guards.
     pub statement: String,
+    /// The same, with its atoms named instead of expanded.
+    pub written: String,
+    pub atoms: Vec<String>,
+    /// For a bounded law: the most that an element may be off, relative to 1 or to its magnitude,
+    /// whichever is greater.
+    pub error: Option<f64>,
     pub location: Location,
     /// The left side, each site before its operands.
     pub sites: Vec<Site>,

@@ -9,7 +9,8 @@ use tensure_syntax::reader::{self, Form};
 use super::guard::{Guard, Size, Subject};
 use super::template::Template;
 use super::{Direction, Family, Kind, Law, Site, SiteForm};
-use crate::Arithmetic;
+use crate::atom::Expansion;
+use crate::{Arithmetic, Atom};
 
 const VERSION: i64 = 1;
 /// The most levels that a law's lists may nest.
@@ -18,8 +19,8 @@ const MOST_DEPTH: usize = 24;
 const MOST_SITES: usize = 24;
 const LAW: &str = "`(law NAME ARITHMETIC \"summary\" LEFT => RIGHT OPTION…)`";
 
-/// The laws of a file, in order.
-pub(crate) fn read(text: &str, file: &str) -> Result<Vec<Law>> {
+/// The laws of a file, in order. Its new atoms are added to `atoms`.
+pub(crate) fn read(text: &str, file: &str, atoms: &mut Vec<Arc<Atom>>) -> Result<Vec<Law>> {
     let file: Arc<str> = file.into();
     let forms = reader::read(text, &file)?;
     let Some((first, forms)) = forms.split_first() else {
@@ -33,16 +34,27 @@ pub(crate) fn read(text: &str, file: &str) -> Result<Vec<Law>> {
         let error = error!(Unsupported, "this law file has version {version}, not {VERSION}");
         return Err(first.blame(error.with_help("it needs another release of Tensure")));
     }
-    let (mut structure, mut shared, mut laws) = ("user", Options::default(), vec![]);
+    let (mut structure, mut shared, mut laws) = (("user", ""), Options::default(), vec![]);
     for form in forms {
         within_depth(form, 0)?;
         match (form.head(), form.as_list().unwrap_or_default()) {
             (Some("structure"), [_, name, summary, options @ ..]) => {
-                summary.text()?;
-                (structure, shared) = (name.name()?, Options::default().and(options)?);
+                structure = (name.name()?, summary.text()?);
+                shared = Options::default().and(options)?;
             }
-            (Some("law"), _) => laws.push(law(form, structure, &shared)?),
-            _ => return Err(form.expected(&format!("`(structure NAME \"summary\" …)` or {LAW}"))),
+            (Some("law"), _) => laws.push(law(form, structure, &shared, atoms)?),
+            (Some("atom"), _) => {
+                let atom = Atom::read(form, atoms)?;
+                match atoms.iter().find(|known| known.name == atom.name).map(Arc::as_ref) {
+                    None => atoms.push(atom.into()),
+                    Some(known) if known.record == atom.record => {}
+                    Some(Atom { name, .. }) => {
+                        let error = error!(Syntax, "there is already an atom named `{name}`");
+                        return Err(form.blame(error.with_help("choose another name")));
+                    }
+                }
+            }
+            _ => return Err(form.expected(&format!("`(structure …)`, `(atom …)` or {LAW}"))),
         }
     }
     Ok(laws)
@@ -65,6 +77,7 @@ struct Options<'f> {
     derivation: Vec<String>,
     simplifies: bool,
     redundant: bool,
+    error: Option<f64>,
 }
 
 impl<'f> Options<'f> {
@@ -76,6 +89,11 @@ impl<'f> Options<'f> {
                 ":simplifies" => self.simplifies = true,
                 ":redundant" => self.redundant = true,
                 ":when" => self.guards.push(forms.next().ok_or_else(missing)?),
+                ":error" => {
+                    let form = forms.next().ok_or_else(missing)?;
+                    let error = number(form).filter(|error| *error > 0.0 && error.is_finite());
+                    self.error = Some(error.ok_or_else(|| form.expected("a positive number"))?);
+                }
                 ":by" => {
                     for name in forms.next().ok_or_else(missing)?.list("a list of laws")? {
                         self.derivation.push(name.name()?.into());
@@ -88,9 +106,9 @@ impl<'f> Options<'f> {
                     }
                 }
                 _ => {
-                    return Err(
-                        key.expected("`:for`, `:when`, `:by`, `:simplifies` or `:redundant`")
-                    );
+                    return Err(key.expected(
+                        "`:for`, `:when`, `:by`, `:error`, `:simplifies` or `:redundant`",
+                    ));
                 }
             }
         }
@@ -101,9 +119,7 @@ impl<'f> Options<'f> {
         let Some([name, ops @ ..]) = form.as_list().filter(|items| items.len() > 1) else {
             return Err(form.expected("`(NAME OP…)`"));
         };
-        if Family::named(name.name()?).is_some()
-            || matches!(name.name()?, "result" | "size" | "shaped")
-        {
+        if is_reserved(name.name()?) {
             return Err(name.expected("a name that has no meaning yet"));
         }
         let mut families = vec![];
@@ -119,20 +135,46 @@ impl<'f> Options<'f> {
     }
 }
 
-fn law<'f>(form: &'f Form<'f>, structure: &str, shared: &Options<'f>) -> Result<Law> {
+pub(crate) fn is_reserved(name: &str) -> bool {
+    Family::named(name).is_some() || matches!(name, "result" | "size" | "shaped")
+}
+
+fn law<'f>(
+    form: &'f Form<'f>,
+    structure: (&str, &str),
+    shared: &Options<'f>,
+    atoms: &[Arc<Atom>],
+) -> Result<Law> {
     let [_, name, arithmetic, summary, left, arrow, right, options @ ..] = form.list(LAW)? else {
         return Err(form.expected(LAW));
     };
     let arithmetic = (arithmetic.word().and_then(Arithmetic::from_name))
-        .ok_or_else(|| arithmetic.expected("`exact`, `reorder` or `real`"))?;
+        .or((arithmetic.word() == Some("bounded")).then_some(Arithmetic::Bounded))
+        .ok_or_else(|| arithmetic.expected("`exact`, `reorder`, `real` or `bounded`"))?;
     let summary = summary.text()?.into();
     if arrow.word() != Some("=>") {
         return Err(arrow.expected("`=>`"));
     }
-    left.list("an op on the left side")?;
     let options = shared.clone().and(options)?;
+    let is_bounded = arithmetic == Arithmetic::Bounded;
+    if is_bounded != options.error.is_some() {
+        return Err(
+            form.blame(error!(Syntax, "a `bounded` law, and no other, states its `:error`"))
+        );
+    }
+    let find = |name: &str| {
+        let atom = atoms.iter().find(|atom| atom.name == name);
+        atom.filter(|_| options.variable(name).is_none()).map(Arc::as_ref)
+    };
+    let expanded = [Expansion::of(left, &find)?, Expansion::of(right, &find)?];
+    expanded[1].may_be_right(is_bounded).map_err(|error| right.blame(error))?;
     let mut scope = Scope { options: &options, sites: vec![] };
-    scope.pattern(left, None)?;
+    without_atoms(left, &expanded[0], |left| {
+        left.list("an op on the left side").and_then(|_| scope.pattern(left, None))
+    })?;
+    if is_bounded && !scope.is_elementwise() {
+        return Err(left.blame(error!(Syntax, "only elementwise ops can be approximated")));
+    }
     let guards = options.guards.iter().map(|guard| scope.guard(guard));
     let guard = Guard::All(guards.collect::<Result<_>>()?);
     let kind = match (options.derivation.is_empty(), options.redundant) {
@@ -145,36 +187,58 @@ fn law<'f>(form: &'f Form<'f>, structure: &str, shared: &Options<'f>) -> Result<
     };
     Ok(Law {
         name: name.name()?.into(),
-        structure: structure.into(),
+        structure: structure.0.into(),
+        structure_summary: structure.1.into(),
         summary,
         kind,
         arithmetic,
         direction: if options.simplifies { Direction::Simplifies } else { Direction::Explores },
         derivation: options.derivation.clone(),
-        statement: scope.statement(left, right),
+        statement: scope.statement(&expanded[0].text, &expanded[1].text),
+        written: scope.statement(&write(left), &write(right)),
+        atoms: expanded.iter().flat_map(|side| &side.used).map(|atom| atom.name.clone()).collect(),
+        error: options.error,
         location: form.location(),
         guard,
-        right: scope.template(right)?,
+        right: without_atoms(right, &expanded[1], |right| scope.template(right))?,
         sites: scope.sites,
     })
 }
 
-fn write(form: &Form, text: &mut String) {
-    match (form.as_list(), form.word()) {
-        (Some(items), _) => {
-            text.push('(');
-            for (at, item) in items.iter().enumerate() {
-                text.push_str(if at > 0 { " " } else { "" });
-                write(item, text);
-            }
-            text.push(')');
+/// Gives `read` the side with its atoms expanded. An error within an expansion points to the side.
+fn without_atoms<T>(
+    side: &Form,
+    expanded: &Expansion,
+    read: impl FnOnce(&Form) -> Result<T>,
+) -> Result<T> {
+    if expanded.used.is_empty() {
+        return read(side);
+    }
+    let file = side.location().file;
+    let outcome = reader::read(&expanded.text, &file).and_then(|forms| {
+        within_depth(&forms[0], 0)?;
+        read(&forms[0])
+    });
+    outcome.map_err(|cause| {
+        let error =
+            Error::new(cause.code(), format!("with its atoms expanded, {}", cause.message()));
+        side.blame(cause.help().into_iter().fold(error, Error::with_help))
+    })
+}
+
+/// A form in canonical text.
+pub(crate) fn write(form: &Form) -> String {
+    match &form.kind {
+        reader::Kind::List(items) => {
+            format!("({})", items.iter().map(write).collect::<Vec<_>>().join(" "))
         }
-        (None, Some(word)) => text.push_str(word),
-        (None, None) => text.push_str(&reader::quote(form.as_name().unwrap_or_default(), '|')),
+        reader::Kind::Word(word) => (*word).into(),
+        reader::Kind::Quoted(name) => reader::quote(name, '|'),
+        reader::Kind::Text(text) => reader::quote(text, '"'),
     }
 }
 
-fn number(form: &Form) -> Option<f64> {
+pub(crate) fn number(form: &Form) -> Option<f64> {
     match form.word().filter(|_| form.as_name().is_none())? {
         "true" => Some(1.0),
         "false" => Some(0.0),
@@ -194,24 +258,31 @@ struct Scope<'a, 'f> {
     sites: Vec<Site>,
 }
 
-impl<'f> Scope<'_, 'f> {
-    fn statement(&self, left: &Form, right: &Form) -> String {
-        let mut text = String::new();
-        write(left, &mut text);
-        text += " => ";
-        write(right, &mut text);
+impl Scope<'_, '_> {
+    fn is_elementwise(&self) -> bool {
+        self.sites.iter().all(|site| match &site.form {
+            SiteForm::Op { families, .. } => {
+                families.iter().all(|f| matches!(f, Family::Scalar(_)))
+            }
+            SiteForm::Term | SiteForm::Number(_) => true,
+        })
+    }
+
+    fn statement(&self, left: &str, right: &str) -> String {
+        let mut text = format!("{left} => {right}");
         let firsts = self.sites.iter().filter(|site| site.repeats.is_none());
         let variables: Vec<_> =
             firsts.filter_map(|site| self.options.variable(&site.name)).collect();
         for (at, variable) in variables.iter().enumerate() {
             text += if at == 0 { " :for (" } else { " " };
-            write(variable.0, &mut text);
+            text += &write(variable.0);
         }
         text += if variables.is_empty() { "" } else { ")" };
         for guard in &self.options.guards {
             text += " :when ";
-            write(guard, &mut text);
+            text += &write(guard);
         }
+        text.extend(self.options.error.map(|error| format!(" :error {error:?}")));
         text
     }
 
@@ -230,7 +301,7 @@ impl<'f> Scope<'_, 'f> {
         Ok(families)
     }
 
-    fn pattern(&mut self, form: &'f Form<'f>, parent: Option<(usize, usize)>) -> Result<usize> {
+    fn pattern(&mut self, form: &Form, parent: Option<(usize, usize)>) -> Result<usize> {
         let here = self.sites.len();
         if here == MOST_SITES {
             let error = error!(Limit, "a left side has more than {MOST_SITES} parts");

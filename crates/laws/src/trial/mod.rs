@@ -46,14 +46,22 @@ fn try_law(library: &Library, law: &Law) -> Result<Trials> {
     // With nothing summed along an axis, there is nothing that `reorder` allows.
     let is_exact = law.arithmetic == Arithmetic::Exact
         || law.arithmetic == Arithmetic::Reorder && !folds_along_axes(law);
+    let is_bounded = law.error.is_some();
     for _ in 0..ATTEMPTS {
         let Some(sides) = terms::sides(law, &mut rng) else { continue };
-        let (program, tolerance) = if is_exact { (sides.clone(), None) } else { widened(&sides)? };
-        for _ in 0..RUNS {
-            let args = data::arguments(&program, law, is_exact, &mut rng)?;
+        let (program, tolerance) =
+            if is_exact || is_bounded { (sides.clone(), None) } else { widened(&sides)? };
+        for run in 0..RUNS {
+            // An approximation is tried in its own dtype, and also far from where it was fitted.
+            let args =
+                data::arguments(&program, law, is_exact || is_bounded && run == 0, &mut rng)?;
             let results = tensure_interp::run(&program, &args)?;
             for right in &results[1..] {
-                match compare(&results[0], right, tolerance) {
+                let outcome = match law.error {
+                    Some(error) => within(&results[0], right, error),
+                    None => compare(&results[0], right, tolerance),
+                };
+                match outcome {
                     Ok(compared) => trials.elements += compared,
                     Err(at) => return Err(refuted(law, &sides, &args, [&results[0], right], at)),
                 }
@@ -81,7 +89,12 @@ impl Law {
     /// Programs whose results are a generated left side and then its right sides. They are the
     /// same at each call, and end when the attempts to find them do.
     pub fn instances(&self) -> impl Iterator<Item = Program> + '_ {
-        let mut rng = Rng::with_seed(2);
+        self.instances_from(2)
+    }
+
+    /// Other such programs for each `seed`.
+    pub fn instances_from(&self, seed: u64) -> impl Iterator<Item = Program> + '_ {
+        let mut rng = Rng::with_seed(seed);
         (0..ATTEMPTS).filter_map(move |_| terms::sides(self, &mut rng))
     }
 }
@@ -98,7 +111,7 @@ fn folds_along_axes(law: &Law) -> bool {
 
 /// The same program with `f64` for every float, so that rounding cannot hide a false law or
 /// refute a true one, and the relative error to allow it.
-fn widened(program: &Program) -> Result<(Program, Option<f64>)> {
+pub fn widened(program: &Program) -> Result<(Program, Option<f64>)> {
     let wide = |dtype: DType| if dtype.is_float() { DType::F64 } else { dtype };
     let (mut builder, mut tolerance) = (Builder::new(), 1e-9_f64);
     let params = builder.params_of(program, |ty: &Type| ty.with_dtype(wide(ty.dtype)));
@@ -144,6 +157,16 @@ fn compare(left: &Tensor, right: &Tensor, tolerance: Option<f64>) -> Result<usiz
         compared += 1;
     }
     Ok(compared)
+}
+
+/// Holds `right` to the `error` of a bounded law, wherever `left` is finite. It gives how many
+/// elements were compared, or the position of one that is too far off.
+pub fn within(left: &Tensor, right: &Tensor, error: f64) -> Result<usize, usize> {
+    let pairs = left.elements().zip(right.elements()).map(|(a, b)| (a.to_f64(), b.to_f64()));
+    let mut finite = pairs.enumerate().filter(|(_, (x, _))| x.is_finite());
+    finite.try_fold(0, |compared, (at, (x, y))| {
+        if (x - y).abs() <= error * x.abs().max(1.0) { Ok(compared + 1) } else { Err(at) }
+    })
 }
 
 fn refuted(

@@ -1,5 +1,6 @@
 //! The law library, its language, and the checker.
 
+mod atoms;
 mod certificates;
 mod language;
 mod library;

@@ -5,6 +5,7 @@
 
 mod affine;
 mod attention;
+mod bounded;
 mod low_rank;
 mod unrolled;
 
@@ -12,6 +13,7 @@ use tensure_ir::{Result, Value};
 use tensure_laws::{Arguments, Arithmetic};
 
 use crate::scope::Scope;
+pub(crate) use bounded::functions;
 
 type Replacements = Vec<(Value, Value)>;
 

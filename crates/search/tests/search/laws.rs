@@ -75,3 +75,17 @@ fn a_deep_graph_needs_no_deep_stack() {
     let source = b.finish(&[x]);
     assert_eq!(count(&optimized(&source).program, "mul"), 3000);
 }
+
+#[test]
+fn a_bounded_law_is_used_only_within_the_tolerance() {
+    let text = r#"(version 1) (law line bounded "" (tanh x) => (max (min x 1) -1)
+        :when (is x f64) :error 0.25)"#;
+    let library = Library::shipped().with_file(text, "mine.laws").unwrap();
+    let source = of_x("(+ (tanh (sin (tanh x))) (tanh (* x 1)))");
+    for (tolerance, kept) in [(None, 2), (Some(0.1), 2), (Some(0.25), 0)] {
+        let mut settings = Settings { library: library.clone(), ..settings(Arithmetic::Real) };
+        settings.policy.tolerance = tolerance;
+        let result = tensure_search::optimize(&source, &settings).unwrap();
+        assert_eq!(count(&result.program, "tanh"), kept, "{tolerance:?}");
+    }
+}

@@ -171,18 +171,29 @@ impl<'s> Elaborator<'s> {
             self.scope.hidden.pop();
             return closure;
         }
+        let params = |this: &mut Self, args: &[Argument]| -> Vec<_> {
+            let param = |x: &Argument| Operand {
+                value: this.at(form).params([x.ty.clone()])[0],
+                weak: x.weak,
+            };
+            args.iter().map(param).collect()
+        };
         if let (Some(Builtin::Elementwise(op)), Some(args)) = (self.builtin(form)?, args) {
             return self.abstraction(&[], |this| {
-                let param = |x: &Argument| Operand {
-                    value: this.at(form).params([x.ty.clone()])[0],
-                    weak: x.weak,
-                };
-                let operands: Vec<_> = args.iter().map(param).collect();
+                let operands = params(this, args);
                 this.elementwise(form, op, &operands, false)
             });
         }
+        if let (Some(atoms), Some(args)) = (self.atom(name), args) {
+            let closure = self.abstraction(&[], |this| {
+                let operands = params(this, args);
+                Ok(vec![atoms.apply(name, this.at(form), &operands)?])
+            })?;
+            return self.spend(closure.program.nodes().len()).map(|()| closure);
+        }
         let Some(global) = self.global(name)? else {
-            if Builtin::find(name).is_some() || self.scope.find(name).is_some() {
+            let is_known = Builtin::find(name).is_some() || self.atom(name).is_some();
+            if is_known || self.scope.find(name).is_some() {
                 let help = format!("write `(fn ((x TYPE)) …)`, with `{name}` in its body");
                 return Err(form.expected("a function").with_help(help));
             }

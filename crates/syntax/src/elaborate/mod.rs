@@ -15,9 +15,9 @@ use rustc_hash::FxHashMap;
 use tensure_ir::composite::{self, Arg, Operand};
 use tensure_ir::{Builder, Dim, Error, Location, Result, Spec, Value, ensure, error};
 
-use crate::Main;
 use crate::number::read_number;
 use crate::reader::{self, Form, Kind};
+use crate::{Main, Vocabulary};
 pub(crate) use builtin::usages;
 use builtin::{Builtin, Call};
 use function::Closure;
@@ -63,16 +63,17 @@ enum Role {
 
 struct Elaborator<'s> {
     definitions: FxHashMap<&'s str, Definition<'s>>,
+    atoms: Option<&'s dyn Vocabulary>,
     scope: Scope<'s>,
     fuel: usize,
     depth: usize,
 }
 
-pub(crate) fn file(text: &str, file: Arc<str>) -> Result<Main> {
+pub(crate) fn file(text: &str, file: Arc<str>, atoms: Option<&dyn Vocabulary>) -> Result<Main> {
     let forms = reader::read(text, &file)?;
     let (definitions, scope) = (FxHashMap::default(), Scope::default());
     let mut elaborator =
-        Elaborator { definitions, scope, fuel: MAX_EXPANSION + text.len(), depth: 0 };
+        Elaborator { definitions, atoms, scope, fuel: MAX_EXPANSION + text.len(), depth: 0 };
     let mut names = vec![];
     for form in &forms {
         let name = match (form.head(), form.as_list()) {
@@ -266,7 +267,12 @@ impl<'s> Elaborator<'s> {
         };
         let is_local = matches!(self.scope.find(name), Some(Local::Function { .. }));
         let is_global = self.global(name)?.is_some_and(|global| global.role != Role::Constant);
-        Ok((!is_local && !is_global).then_some(builtin))
+        Ok((!is_local && !is_global && self.atom(name).is_none()).then_some(builtin))
+    }
+
+    /// The vocabulary that gives `name` its meaning, which a definition hides.
+    fn atom(&self, name: &str) -> Option<&'s dyn Vocabulary> {
+        self.atoms.filter(|atoms| atoms.has(name) && !self.definitions.contains_key(name))
     }
 
     fn application(&mut self, form: &'s Form<'s>, items: &'s [Form<'s>]) -> Result<Vec<Operand>> {
