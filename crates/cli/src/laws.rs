@@ -30,6 +30,7 @@ fn describe(entry: &Entry) -> Json {
         "kind": entry.kind.name(),
         "arithmetic": entry.arithmetic.name(),
         "derivation": entry.derivation,
+        "evidence": entry.evidence(),
         "summary": entry.summary,
         "statement": (!entry.statement.is_empty()).then_some(entry.statement),
     })
@@ -43,15 +44,19 @@ fn json_list(out: &mut dyn Write, items: impl Iterator<Item = Json>) -> io::Resu
 
 fn list(out: &mut dyn Write, entries: &[Entry]) -> io::Result<()> {
     let rows = entries.iter().map(|entry| {
-        [entry.name, entry.structure, entry.kind.name(), entry.arithmetic.name(), entry.summary]
+        let (kind, arithmetic) = (entry.kind.name(), entry.arithmetic.name());
+        [entry.name, entry.structure, kind, arithmetic, entry.evidence(), entry.summary]
     });
-    let header = ["name", "structure", "kind", "arithmetic", "summary"];
+    let header = ["name", "structure", "kind", "arithmetic", "evidence", "summary"];
     let rows: Vec<_> = [header].into_iter().chain(rows).collect();
     let width =
         |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
-    let [a, b, c, d] = [0, 1, 2, 3].map(width);
-    rows.iter().try_for_each(|[name, structure, kind, arithmetic, summary]| {
-        writeln!(out, "{name:a$}  {structure:b$}  {kind:c$}  {arithmetic:d$}  {summary}")
+    let [a, b, c, d, e] = [0, 1, 2, 3, 4].map(width);
+    rows.iter().try_for_each(|[name, structure, kind, arithmetic, evidence, summary]| {
+        writeln!(
+            out,
+            "{name:a$}  {structure:b$}  {kind:c$}  {arithmetic:d$}  {evidence:e$}  {summary}"
+        )
     })
 }
 

@@ -14,6 +14,7 @@ mod json;
 mod law;
 mod library;
 mod proof;
+mod proved;
 mod rows;
 pub mod schema;
 mod step;

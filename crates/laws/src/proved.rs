@@ -1,0 +1,37 @@
+//! Which laws and schemas have a proof in `proofs/`.
+//!
+//! The record is `laws/proved.txt`, and the Lean build fails unless it lists exactly what that
+//! build proves. A line holds all that a law says, so another law of the same name is not in it.
+
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashSet;
+
+use crate::{Arithmetic, Entry, Law};
+
+static RECORD: LazyLock<FxHashSet<&str>> =
+    LazyLock::new(|| include_str!("../../../laws/proved.txt").lines().collect());
+
+/// What the record says of a law, or of a schema, whose statement is empty.
+pub(crate) fn line(name: &str, arithmetic: Arithmetic, statement: &str) -> String {
+    format!("{name} {arithmetic} {statement}").trim_end().into()
+}
+
+impl Law {
+    /// Whether Lean proves this law in exact arithmetic. Any other law is only tested.
+    pub fn is_proved(&self) -> bool {
+        RECORD.contains(&*line(&self.name, self.arithmetic, &self.statement))
+    }
+}
+
+impl Entry<'_> {
+    /// As [`Law::is_proved`], for schemas too.
+    pub fn is_proved(&self) -> bool {
+        RECORD.contains(&*line(self.name, self.arithmetic, self.statement))
+    }
+
+    /// `proved` or `tested`.
+    pub fn evidence(&self) -> &'static str {
+        if self.is_proved() { "proved" } else { "tested" }
+    }
+}
