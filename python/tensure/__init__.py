@@ -22,6 +22,7 @@ from tensure._jit import fuse, jit
 from tensure._native import set_threads
 from tensure._program import Program, parse, spec, trace, verify
 from tensure._tape import Tape, Var
+from tensure._torch import from_torch
 from tensure._tracing import Array, Dim, Tracer
 
 __version__: str = _native.VERSION
@@ -46,6 +47,7 @@ __all__ = [
     "custom_jvp",
     "custom_vjp",
     "fori_loop",
+    "from_torch",
     "fuse",
     "grad",
     "hartley",

@@ -1,0 +1,214 @@
+"""Gathers and scatters. Only `x[index]` lets a negative index count from the end, as in PyTorch."""
+
+from typing import Any
+
+import numpy as np
+
+from tensure._errors import fail
+from tensure._torch.aten.table import WHOLE, cast, fixed, pulled_back, rule, rules, vector
+from tensure._tracing import apply
+
+_UPDATES = {"sum": "at_add", "prod": "at_multiply", "amax": "at_max", "amin": "at_min"}
+_UPDATES |= {"mean": "at_add", "add": "at_add", "multiply": "at_multiply"}
+
+
+def checked(index: Any, size: Any) -> Any:
+    """`index`, whose elements must lie from 0 to below `size`."""
+    return apply("ravel_multi_index", [index], [size])
+
+
+def take(x: Any, index: Any, axis: int) -> Any:
+    return apply("take", x, checked(index, x.shape[axis]), axis, "clip")
+
+
+def _items(indices: list[Any]) -> list[Any]:
+    """A tensor of bytes is a mask."""
+    return [WHOLE if i is None else i != 0 if i.dtype == np.uint8 else i for i in indices]
+
+
+rules(
+    {
+        "index.Tensor _unsafe_index.Tensor": lambda x, indices: apply(
+            "getitem", x, *_items(indices)
+        ),
+        "index_put _unsafe_index_put": lambda x, indices, new, accumulate: apply(
+            "at_add" if accumulate else "at_set", x, new, *_items(indices)
+        ),
+        "index_select": lambda x, axis, index: take(vector(x), vector(index), axis),
+        "scatter.src scatter.value": lambda *args: scatter("at_set", *args),
+        "scatter_add": lambda *args: scatter("at_add", *args),
+        "scatter.reduce scatter.value_reduce": lambda x, axis, index, new, how: scatter(
+            _UPDATES[how], x, axis, index, new
+        ),
+    }
+)
+
+
+def _corner(x: Any, shape: Any, spared: int | None = None) -> Any:
+    """The first elements of `x` along each axis but one, as many as `shape` has."""
+    spans = [WHOLE if axis == spared else slice(size) for axis, size in enumerate(shape)]
+    return apply("getitem", x, *spans)
+
+
+@rule("gather")
+def gather(x: Any, axis: int, index: Any) -> Any:
+    x, index = vector(x), vector(index)
+    if index.ndim != x.ndim:  # PyTorch allows that only of an empty index.
+        return apply("zeros", index.shape, x.dtype)
+    x = _corner(x, index.shape, axis % x.ndim)
+    return apply("take_along_axis", x, checked(index, x.shape[axis]), axis)
+
+
+def scatter(update: str, x: Any, axis: int, index: Any, new: Any) -> Any:
+    x, index, new = vector(x), vector(index), cast(new, x.dtype)
+    if index.ndim != x.ndim:  # PyTorch allows that only of an empty index.
+        return x
+    items = [
+        apply("expand_dims", apply("arange", size), list(range(1, x.ndim - other)))
+        for other, size in enumerate(index.shape)
+    ]
+    items[axis] = checked(index, x.shape[axis])
+    return apply(update, x, _corner(new, index.shape) if new.ndim else new, *items)
+
+
+@rule("scatter_reduce.two")
+def scatter_reduce(x: Any, axis: int, index: Any, new: Any, how: str, include_self: bool) -> Any:
+    if not include_self:
+        # For an extreme, any one of the new elements will do as the start.
+        starts = {"sum": 0, "mean": 0, "prod": 1, "amax": fixed(new), "amin": fixed(new)}
+        x = scatter("at_set", x, axis, index, starts[how])
+    result = scatter(_UPDATES[how], x, axis, index, new)
+    if how != "mean":
+        return result
+    counts = scatter("at_add", apply("broadcast_to", int(include_self), x.shape), axis, index, 1)
+    counts = cast(apply("maximum", counts, 1), x.dtype)
+    return result // counts if x.dtype.kind in "iu" else result / counts
+
+
+@rule("index_reduce")
+def index_reduce(x: Any, axis: int, index: Any, new: Any, how: str, include_self: bool) -> Any:
+    new = vector(new)
+    index = apply("getitem", vector(index), WHOLE, *[None] * (new.ndim - 1 - axis % new.ndim))
+    index = apply("broadcast_to", index, new.shape)
+    return scatter_reduce(x, axis, index, new, how, include_self)
+
+
+@rule("masked_scatter")
+def masked_scatter(x: Any, mask: Any, source: Any) -> Any:
+    x, mask = apply("broadcast_arrays", [x, mask])
+    counts = apply("reshape", apply("cumsum", mask), mask.shape)
+    # Position 0 holds what the places outside the mask take, so that an empty source will do.
+    padded = apply("pad", apply("ravel", source), [[1, 0]])
+    return apply("where", mask, take(padded, counts, 0), x)
+
+
+@rule("embedding")
+def embedding(table: Any, index: Any, padding: Any, by_frequency: bool) -> Any:
+    """The padding row has no gradient, and `by_frequency` divides a row's by its count."""
+    rows = take(table, index, 0)
+    if by_frequency:
+        counts = apply("at_add", apply("broadcast_to", 0, table.shape[:1]), 1, index)
+        share = 1 / cast(apply("getitem", counts, index, None), rows.dtype)
+        rows = fixed(rows) + (rows - fixed(rows)) * share
+    if isinstance(padding, int) and padding < 0:
+        return rows
+    return apply("where", apply("expand_dims", index == padding, -1), fixed(rows), rows)
+
+
+class _Bags:
+    """Which bag each index belongs to. A padding index goes to one more bag, which is dropped."""
+
+    def __init__(self, index: Any, offsets: Any, count: Any, padding: int) -> None:
+        own = apply("searchsorted", offsets, apply("arange", index.shape[0]), "right") - 1
+        self.index, self.count = index, count
+        self.own = apply("where", (index == padding) | (own < 0), count, own)
+        self.sizes = self.fold("at_add", 0, apply("broadcast_to", 1, index.shape))
+
+    def fold(self, update: str, start: Any, rows: Any) -> Any:
+        starts = apply("broadcast_to", cast(start, rows.dtype), [self.count + 1, *rows.shape[1:]])
+        return apply("getitem", apply(update, starts, rows, self.own), slice(-1))
+
+    def add(self, table: Any, weights: Any, is_mean: bool) -> Any:
+        rows = take(table, self.index, 0)
+        sums = self.fold("at_add", 0, rows if weights is None else rows * _column(weights))
+        return (
+            sums / cast(_column(apply("maximum", self.sizes, 1)), sums.dtype) if is_mean else sums
+        )
+
+    def maximum(self, table: Any) -> tuple[Any, Any]:
+        """The greatest element of each bag's column, and the first row of `table` that has it."""
+        rows, length = take(table, self.index, 0), self.index.shape[0]
+        tops = self.fold("at_max", -np.inf, rows)
+        is_top = rows == apply("take", tops, self.own, 0, "clip")
+        places = apply("where", is_top, _column(apply("arange", length)), length)
+        winners = apply("take", self.index, self.fold("at_min", length, places), 0, "clip")
+        is_full = _column(self.sizes > 0)
+        return apply("where", is_full, tops, 0), apply("where", is_full, winners, 0)
+
+
+def _column(x: Any) -> Any:
+    return apply("expand_dims", x, 1)
+
+
+_MEAN, _MAX = 1, 2
+
+
+@rule("_embedding_bag _embedding_bag_forward_only")
+def embedding_bag(
+    table: Any,
+    index: Any,
+    offsets: Any,
+    _by_frequency: bool,
+    mode: int,
+    _sparse: bool,
+    weights: Any,
+    ends_with_last: bool,
+    padding: int,
+    *,
+    node: Any,
+    walk: Any,
+) -> list[Any]:
+    """The second and third results are for the backward op alone, which works them out again."""
+    bags = _Bags(index, offsets, offsets.shape[0] - ends_with_last, padding)
+    scratch = [apply("zeros", list(map(walk.size, each.shape))) for each in node.meta["val"][1:]]
+    if mode == _MAX:
+        tops, winners = bags.maximum(table)
+        return [tops, *scratch[:2], winners]
+    return [bags.add(table, weights, mode == _MEAN), *scratch]
+
+
+@rule("_embedding_bag_backward")
+def embedding_bag_backward(
+    grad: Any,
+    index: Any,
+    offsets: Any,
+    _own: Any,
+    _sizes: Any,
+    winners: Any,
+    rows: Any,
+    by_frequency: bool,
+    mode: int,
+    _sparse: bool,
+    weights: Any,
+    padding: int,
+) -> Any:
+    if by_frequency:
+        raise fail("UNSUPPORTED", "scale_grad_by_freq is not supported for bags")
+    bags = _Bags(index, offsets, grad.shape[0], padding)
+    table = apply("zeros", [rows, grad.shape[1]], grad.dtype)
+    if mode == _MAX:
+        return scatter(
+            "at_add", table, 0, winners, apply("where", _column(bags.sizes > 0), grad, 0)
+        )
+    return pulled_back(lambda table: bags.add(table, weights, mode == _MEAN), grad, table)[0]
+
+
+@rule("_embedding_bag_per_sample_weights_backward")
+def bag_weights_backward(
+    grad: Any, table: Any, index: Any, offsets: Any, _own: Any, _mode: int, padding: int
+) -> Any:
+    bags, ones = (
+        _Bags(index, offsets, grad.shape[0], padding),
+        apply("ones", index.shape, grad.dtype),
+    )
+    return pulled_back(lambda weights: bags.add(table, weights, False), grad, ones)[0]

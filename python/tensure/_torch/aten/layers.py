@@ -1,0 +1,106 @@
+"""Softmax, normalizations and attention, in the forms that the optimizer's lifts match."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tensure._torch.aten.creation import dropout
+from tensure._torch.aten.layout import is_size
+from tensure._torch.aten.table import Operands, cast, fixed, pulled_back, rule, vector
+from tensure._tracing import apply
+
+if TYPE_CHECKING:
+    from tensure._torch.walk import Walk
+
+
+def _shifted(x: Any, axis: int) -> tuple[Any, Any]:
+    """Logits less their maximum, and the sum of their powers.
+
+    `ts.nn.softmax` is PyTorch's `_safe_softmax`. The plain one gives NaN for a row that is all `-inf`.
+    """
+    x = vector(x)
+    if not is_size(x.shape[axis], 0):
+        x = x - apply("max", fixed(x), axis, True)
+    return x, apply("sum", apply("exp", x), axis, True)
+
+
+@rule("_softmax", Operands.WIDENED)
+def softmax(x: Any, axis: int) -> Any:
+    x, total = _shifted(x, axis)
+    return apply("exp", x) / total
+
+
+@rule("_log_softmax", Operands.WIDENED)
+def log_softmax(x: Any, axis: int) -> Any:
+    x, total = _shifted(x, axis)
+    return x - apply("log", total)
+
+
+rule("_safe_softmax", Operands.WIDENED)(lambda x, axis: apply("softmax", vector(x), axis))
+
+
+def _wide(x: Any) -> Any:
+    """The statistics of narrow floats are in float32, and so may their weights be."""
+    return x if x is None or x.dtype.itemsize >= 4 else cast(x, np.dtype(np.float32))
+
+
+@rule("native_layer_norm")
+def layer_norm(x: Any, shape: list[Any], weight: Any, bias: Any, eps: float) -> tuple[Any, ...]:
+    x, axes = _wide(x), list(range(-len(shape), 0))
+    y = apply("layer_norm", x, shape, _wide(weight), _wide(bias), eps)
+    return y, apply("mean", x, axes, True), apply("rsqrt", apply("var", x, axes, True) + eps)
+
+
+@rule("_native_batch_norm_legit_no_training")
+def batch_norm(
+    x: Any, weight: Any, bias: Any, mean: Any, variance: Any, _: float, eps: float
+) -> tuple[Any, ...]:
+    def per_channel(values: Any) -> Any:
+        return apply("expand_dims", _wide(values), list(range(1, x.ndim - 1)))
+
+    gain = apply("rsqrt", _wide(variance) + eps)
+    y = (_wide(x) - per_channel(mean)) * per_channel(gain if weight is None else gain * weight)
+    nothing = apply("zeros", [0])
+    return y if bias is None else y + per_channel(bias), nothing, nothing
+
+
+def _scores(q: Any, k: Any, mask: Any, is_causal: bool, scale: float | None) -> Any:
+    scores = apply("matmul", q, _for_heads(k, q).mT)
+    scores = _wide(scores) * (q.shape[-1] ** -0.5 if scale is None else scale)
+    if is_causal:
+        mask = apply("tri", *scores.shape[-2:], 0, np.dtype(bool))
+    if mask is None:
+        return scores
+    return apply("where", mask, scores, -np.inf) if mask.dtype == bool else scores + mask
+
+
+def _for_heads(x: Any, q: Any) -> Any:
+    """Keys or values, of which a group of query heads may share one."""
+    heads = [each.shape[-3] if each.ndim > 2 else 1 for each in (q, x)]
+    if all(isinstance(count, int) for count in heads) and 1 < heads[1] < heads[0]:
+        return apply("repeat", x, heads[0] // heads[1], -3)
+    return x
+
+
+@rule("scaled_dot_product_attention")
+def attention(
+    q: Any, k: Any, v: Any, mask: Any, p: float, is_causal: bool, scale: Any, *, walk: "Walk"
+) -> Any:
+    q, k, v = map(_wide, (q, k, v))
+    weights = apply("softmax", _scores(q, k, mask, is_causal, scale), -1)
+    return apply("matmul", dropout(weights, p, True, walk=walk)[0], _for_heads(v, q))
+
+
+@rule("_scaled_dot_product_flash_attention_for_cpu")
+def flash_attention(
+    q: Any, k: Any, v: Any, p: float, is_causal: bool, mask: Any, scale: Any, *, walk: "Walk"
+) -> tuple[Any, Any]:
+    """The second result is for the backward op alone, which works it out again."""
+    result = attention(q, k, v, mask, p, is_causal, scale, walk=walk)
+    return result, apply("zeros", q.shape[:-1])
+
+
+@rule("_scaled_dot_product_flash_attention_for_cpu_backward")
+def flash_attention_backward(grad: Any, q: Any, k: Any, v: Any, *rest: Any, walk: "Walk") -> Any:
+    _result, _logsumexp, *settings = rest
+    return pulled_back(lambda *qkv: flash_attention(*qkv, *settings, walk=walk)[0], grad, q, k, v)
