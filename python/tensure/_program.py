@@ -12,6 +12,7 @@ from tensure._errors import fail
 from tensure._jit import Jitted
 from tensure._native import Spec, Structure, flatten
 from tensure._options import Paths, read_options, read_sizes
+from tensure._torch import require_torch
 
 
 def spec(text: str) -> Spec:
@@ -134,6 +135,29 @@ class Program:
         program = Program(core, self._names, self._arguments, self._results)
         measurement = Measurement(*measured) if measured else None
         return Optimized(program, certificate, laws, Cost(*before), Cost(*after), measurement)
+
+    def open_weights(self) -> tuple["Program", dict[str, Any]]:
+        """A program that takes a dict of weights before these arguments, and that dict.
+
+        The weights of an imported model keep their names. Those of a traced function are the float
+        arrays with an axis that it closed over: `w0`, `w1`, … in order of first use.
+        """
+        core, keys, arrays = self._core.open_weights()
+        weights = dict(zip(keys, arrays, strict=True))
+        others = self._arguments.unflatten(range(self._arguments.num_leaves))
+        spellings = ("weights" + "_" * count for count in itertools.count())
+        names = [next(name for name in spellings if name not in self._names), *self._names]
+        return Program(core, names, flatten((weights, *others))[1], self._results), weights
+
+    def to_torch(self, *, trainable: bool = False, **options: Any) -> Any:
+        """A `torch.nn.Module` that runs the program with the options of `jit`, under autograd.
+
+        If `trainable`, the program's weights are its parameters. Otherwise they stay constants.
+        """
+        require_torch()
+        from tensure._torch.module import ProgramModule
+
+        return ProgramModule(self, bool(trainable), options)
 
     def __str__(self) -> str:
         return str(self._core)

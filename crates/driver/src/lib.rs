@@ -25,6 +25,7 @@ mod pipeline;
 mod scope;
 mod staged;
 mod tape;
+mod weights;
 
 pub use array::Array;
 pub use autodiff::{Activity, Mode, Mutation, Outcome, autodiff};
@@ -45,3 +46,4 @@ pub use staged::{Input, Staged, apply, stage};
 pub use tape::Tape;
 pub use tensure_codegen::{Home, outline};
 pub use tensure_search::Cost;
+pub use weights::constant;

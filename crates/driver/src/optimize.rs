@@ -22,7 +22,7 @@ const HOPELESS: f64 = 10.0;
 /// The cheapest program that is known to equal `program`: by the estimate, or under `measure` by
 /// the clock.
 pub(crate) fn choose(program: &Program, sizes: &Sizes, options: &Options) -> Result<Optimized> {
-    let library = options.laws.library().clone();
+    let (program, library) = (&program.forget_weights()?, options.laws.library().clone());
     let settings = Settings { policy: options.policy(), library, sizes: sizes.clone() };
     if !options.measure {
         return tensure_search::optimize(program, &settings);
@@ -124,7 +124,7 @@ impl Checked {
 
     /// Finds a program that is equal for all sizes, and cheaper at the `typical` ones.
     pub fn optimize(&self, typical: &[(String, i64)], options: &Options) -> Result<Certified> {
-        let (source, options) = (self.program(), self.options(options));
+        let (source, options) = (&self.program().forget_weights()?, self.options(options));
         let certify = || {
             let sizes = self.choose_sizes(typical, vec![], TYPICAL_SIZE)?;
             let found = choose(source, &sizes, &options)?;
@@ -159,5 +159,6 @@ pub fn verify(
     options: &Options,
 ) -> Result<()> {
     let (library, policy) = (options.laws.library(), options.policy());
-    tensure_laws::verify(certificate, source.program(), optimized.program(), library, policy)
+    let [source, optimized] = [source, optimized].map(|each| each.program().forget_weights());
+    tensure_laws::verify(certificate, &source?, &optimized?, library, policy)
 }

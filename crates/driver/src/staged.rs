@@ -110,7 +110,8 @@ impl Staged {
         if let Some(compiled) = self.compiled.get() {
             return Ok(compiled);
         }
-        let compiled = compile(&self.program, &self.options).map_err(located)?;
+        // Without the identities of their weights, equal programs share their code.
+        let compiled = compile(&self.program.forget_weights()?, &self.options).map_err(located)?;
         Ok(self.compiled.get_or_init(|| compiled))
     }
 

@@ -207,12 +207,15 @@ impl Builder {
         outcome.map(|()| program.results().iter().map(|v| values[v.index()].clone()).collect())
     }
 
-    /// The value of every element, if `value` is plainly one constant repeated.
+    /// The value of every element, if `value` is plainly one constant repeated. A weight is not,
+    /// since it may be replaced.
     pub fn as_uniform(&self, mut value: Value) -> Option<Scalar> {
         loop {
             let node = self.producer(value);
             match &node.op {
-                Op::Source(Source::Constant(literal)) => return literal.uniform(),
+                Op::Source(Source::Constant(literal)) if literal.weight().is_none() => {
+                    return literal.uniform();
+                }
                 Op::Layout(Layout::Broadcast { .. } | Layout::Reshape(_)) => value = node.args[0],
                 _ => return None,
             }

@@ -21,6 +21,7 @@ mod solve;
 mod specialize;
 mod types;
 mod typing;
+mod weights;
 
 pub use builder::Builder;
 pub use condition::{Condition, Obligation};

@@ -6,8 +6,10 @@ use std::sync::Arc;
 use crate::{DType, Result, Scalar, Type, ensure};
 
 /// A dense, row-major, little-endian constant. Clones share their bytes.
+///
+/// The second field names a weight, and its address is that weight's identity.
 #[derive(Clone, Debug)]
-pub struct Literal(Arc<Contents>);
+pub struct Literal(Arc<Contents>, Option<Arc<str>>);
 
 #[derive(Debug, PartialEq)]
 struct Contents {
@@ -29,7 +31,8 @@ impl Literal {
         ensure!(size == Some(given), ShapeMismatch, "{given} bytes are not a constant of {ty}");
         let mut hasher = rustc_hash::FxHasher::default();
         (dtype, shape, &bytes).hash(&mut hasher);
-        Ok(Self(Arc::new(Contents { digest: hasher.finish(), dtype, shape: shape.into(), bytes })))
+        let contents = Contents { digest: hasher.finish(), dtype, shape: shape.into(), bytes };
+        Ok(Self(Arc::new(contents), None))
     }
 
     /// Casts `elements` to `dtype` and lays them out in `shape`.
@@ -43,6 +46,29 @@ impl Literal {
             element.bits().to_le_bytes().into_iter().take(dtype.bytes())
         };
         Self::new(dtype, shape, elements.into_iter().flat_map(stored).collect())
+    }
+
+    /// A new weight with these elements, which equals only its own clones. The name may be empty,
+    /// and need not be unique. See [`Program::open_weights`](crate::Program::open_weights).
+    #[must_use]
+    pub fn into_weight(self, name: &str) -> Self {
+        Self(self.0, Some(name.into()))
+    }
+
+    /// The name, if this is a weight.
+    pub fn weight(&self) -> Option<&str> {
+        self.1.as_deref()
+    }
+
+    /// Whether it is neither a table of integers nor a lone number.
+    pub fn could_be_weight(&self) -> bool {
+        self.dtype().is_float() && !self.shape().is_empty()
+    }
+
+    /// The same elements, as an ordinary constant.
+    #[must_use]
+    pub fn plain(&self) -> Self {
+        Self(self.0.clone(), None)
     }
 
     pub fn dtype(&self) -> DType {
@@ -84,7 +110,8 @@ impl From<Scalar> for Literal {
 
 impl PartialEq for Literal {
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0) || self.0 == other.0
+        let identity = |literal: &Self| literal.1.as_ref().map(|name| Arc::as_ptr(name).addr());
+        identity(self) == identity(other) && (Arc::ptr_eq(&self.0, &other.0) || self.0 == other.0)
     }
 }
 

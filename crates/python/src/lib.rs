@@ -37,7 +37,7 @@ mod _native {
         hartley::Plan,
         library::{apply, lift},
         node::{Node, Subscriptable, describe},
-        program::{Program, Spec, main, set_solver},
+        program::{Program, Spec, constant, main, set_solver},
         size::{Size, combine_sizes},
         source::place,
         tape::Tape,

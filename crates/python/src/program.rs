@@ -4,12 +4,13 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
-use tensure_driver::{Certified, Checked, Input};
+use tensure_driver::{Array, Certified, Checked, Input};
 use tensure_ir::Result;
 
 use crate::failure::Fallible;
 use crate::function::Options;
-use crate::leaf::{Leaf, export};
+use crate::leaf::{Leaf, export, export_one};
+use crate::memory::Ndarray;
 use crate::size;
 use crate::transforms::{Leaves, detached, flat, operands};
 
@@ -130,6 +131,14 @@ impl Program {
         detached(py, || Ok(tensure_driver::verify(certificate, &self.0, &optimized.0, &options.0)?))
     }
 
+    /// The program that takes the weights first, their keys, and a copy of each.
+    fn open_weights<'py>(&self, py: Python<'py>) -> Fallible<(Self, Vec<String>, Leaves<'py>)> {
+        let (program, weights) = detached(py, || Ok(self.0.open_weights()?))?;
+        let (keys, arrays) =
+            weights.into_iter().map(|(key, each)| (key, Array::from(each))).unzip();
+        Ok((Self(program), keys, export(py, arrays)?))
+    }
+
     fn __call__<'py>(&self, args: &Bound<'py, PyAny>, options: &Options) -> Fallible<Leaves<'py>> {
         let (py, args) = (args.py(), operands(args)?);
         export(py, detached(py, || Ok(self.0.call(&args, &options.0)?))?)
@@ -138,6 +147,16 @@ impl Program {
     fn __str__(&self) -> Fallible<String> {
         Ok(tensure_syntax::print(self.0.program())?)
     }
+}
+
+/// A copy of `array` in the trace: the weight `name`, or without one a fixed constant.
+#[pyfunction]
+pub fn constant<'py>(
+    array: Bound<'py, numpy::PyUntypedArray>,
+    name: Option<&str>,
+) -> Fallible<Bound<'py, PyAny>> {
+    let (py, tensor) = (array.py(), Ndarray::new(array)?.borrow()?);
+    export_one(py, tensure_driver::constant(&tensor, name)?, false)
 }
 
 /// Names the solver to use if there is none on the search path.

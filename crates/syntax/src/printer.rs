@@ -73,7 +73,9 @@ fn spaced(items: &[&str]) -> String {
 
 fn tensor(literal: &Literal) -> String {
     let elements = list(literal.elements().map(write_scalar));
-    format!("tensor {} {} {elements}", literal.dtype(), list(literal.shape()))
+    let weight = literal.weight().map(|name| format!(" :weight {}", quote(name, '"')));
+    let (dtype, shape) = (literal.dtype(), list(literal.shape()));
+    format!("tensor {dtype} {shape} {elements}{}", weight.unwrap_or_default())
 }
 
 impl Printer {

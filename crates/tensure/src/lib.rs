@@ -59,6 +59,7 @@ pub mod special;
 mod tape;
 mod tensor;
 pub mod tree;
+mod weights;
 
 pub use array::{
     arange, concatenate, einsum, eye, full, full_like, linspace, ones, ones_like, stack, where_,

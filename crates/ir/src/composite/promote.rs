@@ -112,8 +112,8 @@ fn cast_scalar(x: Scalar, dtype: DType) -> Scalar {
 
 impl Array<'_> {
     pub fn cast(self, dtype: DType) -> Result<Self> {
-        let is_tiny = |literal: &Literal| literal.elements().len() <= FOLDED_ELEMENTS;
-        match (self.dtype(), self.literal().filter(is_tiny)) {
+        let folds = |x: &Literal| x.elements().len() <= FOLDED_ELEMENTS && x.weight().is_none();
+        match (self.dtype(), self.literal().filter(folds)) {
             (from, _) if from == dtype => Ok(self.strong()),
             (_, Some(literal)) => {
                 let elements = literal.elements().map(|element| cast_scalar(element, dtype));

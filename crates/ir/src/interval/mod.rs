@@ -158,6 +158,8 @@ impl<'a> Analysis<'a> {
         let shape = || &program.ty(node.args[0]).shape;
         let or_zero = |range: &Range| range.hull(&Range::of(&Scalar::from_int(dtype, 0).into()));
         match &node.op {
+            // A weight may be replaced, so no check may lean on its elements.
+            Op::Source(Source::Constant(literal)) if literal.weight().is_some() => None,
             Op::Source(Source::Constant(literal)) => Some(Range::of(literal)),
             Op::Source(Source::Size(size)) => Some(Range::Integers(self.size(size))),
             Op::Source(Source::Iota(length)) => Some(self.positions(length)),

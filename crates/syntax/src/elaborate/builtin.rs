@@ -31,7 +31,7 @@ const EXPRESSIONS: &[(&str, Evaluate)] = &[
     ("assert CONDITION [MESSAGE]", |e, call| e.assert(call)),
     ("check OK CODE MESSAGE WITNESS…", |e, call| e.check(call)),
     ("primitive OP ARGUMENT…", |e, call| e.primitive(call)),
-    ("tensor DTYPE SHAPE ELEMENTS", |e, call| e.tensor(call)),
+    ("tensor DTYPE SHAPE ELEMENTS [:weight NAME]", |e, call| e.tensor(call)),
     ("iota SIZE", |e, call| e.iota(call)),
     ("size SIZE", |e, call| e.size(call)),
     ("cast X DTYPE", |e, call| e.cast(call)),

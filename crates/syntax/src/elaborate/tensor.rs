@@ -160,7 +160,10 @@ impl<'s> Elaborator<'s> {
             ShapeMismatch,
             "{ty} has {needed} elements, but {given} are given"
         );
-        let literal = Literal::from_scalars(dtype, &shape, found)?;
+        let mut literal = Literal::from_scalars(dtype, &shape, found)?;
+        if let Some(name) = call.option(":weight") {
+            literal = literal.into_weight(name.text()?);
+        }
         self.emit(call.form, Op::Source(Source::Constant(literal)), &[])
     }
 
