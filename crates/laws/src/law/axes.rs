@@ -9,12 +9,12 @@ use super::matcher::{Found, Graph};
 use super::{Family, Site, SiteForm};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Label(u32);
+pub struct Label(u32);
 
 pub(super) type Labels = SmallVec<[Label; 6]>;
 
 /// All that a guard or a template may know about one site.
-pub(super) struct Part<Id> {
+pub struct Part<Id> {
     pub id: Id,
     pub ty: Type,
     pub labels: Labels,

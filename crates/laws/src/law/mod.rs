@@ -22,6 +22,7 @@ use crate::Arithmetic;
 
 /// What a law is made of, for tools that take laws apart.
 pub mod parts {
+    pub use super::axes::{Label, Part};
     pub use super::family::Family;
     pub use super::guard::{Guard, Size, Subject, holds};
     pub use super::template::Template;
@@ -132,8 +133,17 @@ impl Law {
         accepted
     }
 
+    /// What each site matched, with its axes labelled.
+    pub fn parts<G: Graph>(
+        &self,
+        graph: &G,
+        matched: &Match<G::Id>,
+    ) -> Option<Vec<axes::Part<G::Id>>> {
+        Some(axes::Instance::new(&self.sites, graph, &matched.found)?.parts)
+    }
+
     /// `None` if the right side does not exist here, or lacks the type of the left side.
-    pub(crate) fn right_side(&self, terms: &mut Builder, matched: &Match<Value>) -> Option<Value> {
+    pub fn right_side(&self, terms: &mut Builder, matched: &Match<Value>) -> Option<Value> {
         let instance = axes::Instance::new(&self.sites, terms, &matched.found)?;
         self.right.instantiate(terms, &instance)
     }
