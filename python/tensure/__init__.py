@@ -1,6 +1,6 @@
 """Tensure: differentiates, batches and compiles NumPy-style functions to vector machine code."""
 
-from tensure import _native, _solver, hartley, linalg, nn, numpy, random, special, tree
+from tensure import _native, _signals, _solver, hartley, linalg, nn, numpy, random, special, tree
 from tensure._autodiff import Const, Duplicated, Forward, Reverse, autodiff
 from tensure._batching import vmap
 from tensure._control import associative_scan, cond, fori_loop, scan, switch, while_loop
@@ -20,7 +20,7 @@ from tensure._derivatives import (
 from tensure._errors import Error
 from tensure._jit import fuse, jit
 from tensure._native import set_threads
-from tensure._program import Program, parse, spec, trace, verify
+from tensure._program import Program, load, parse, spec, trace, verify
 from tensure._tape import Tape, Var
 from tensure._torch import from_torch
 from tensure._tracing import Array, Dim, Tracer
@@ -57,6 +57,7 @@ __all__ = [
     "jit",
     "jvp",
     "linalg",
+    "load",
     "nn",
     "no_grad",
     "numpy",
@@ -76,6 +77,8 @@ __all__ = [
     "vmap",
     "while_loop",
 ]
+
+_signals.follow_main_thread()
 
 if _path := _solver.find_solver():
     _native.set_solver(_path)

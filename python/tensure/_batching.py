@@ -5,6 +5,7 @@ from typing import Any
 from tensure import _native
 from tensure._calls import Chosen, Function, Leaves, integers, read_only, spread, wraps
 from tensure._native import flatten
+from tensure._pickling import pickled_by_recipe
 
 
 def _axes(prefix: Any, tree: Any, name: str) -> list[int | None]:
@@ -13,6 +14,7 @@ def _axes(prefix: Any, tree: Any, name: str) -> list[int | None]:
     ]
 
 
+@pickled_by_recipe
 def vmap(f: Function, in_axes: Any = 0, out_axes: Any = 0) -> Function:
     """The function that maps `f` over an axis of its arguments, and stacks the results.
 

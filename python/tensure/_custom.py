@@ -1,5 +1,6 @@
 """Functions that say how they are differentiated."""
 
+import functools
 import inspect
 from collections.abc import Sequence
 from typing import Any, ClassVar
@@ -19,9 +20,11 @@ from tensure._calls import (
 )
 from tensure._errors import fail
 from tensure._native import Structure, flatten
+from tensure._pickling import Reduction, pickled_by_recipe, reduction
 from tensure._tracing import Tracer
 
 
+@pickled_by_recipe
 def checkpoint(f: Function, static_argnums: int | Sequence[int] = ()) -> Function:
     """`f`, whose intermediate values reverse mode computes again instead of keeping."""
     numbers = integers(static_argnums, "static_argnums")
@@ -51,6 +54,11 @@ class _Custom:
             self._signature: inspect.Signature | None = inspect.signature(fun)
         except ValueError:
             self._signature = None
+
+    def __reduce_ex__(self, protocol: Any) -> Reduction:
+        made = reduction(self, protocol, type(self), self._function, self._fixed)
+        # The rules come after the function is made, since they may call it.
+        return made if isinstance(made, str) else (*made, {"_rules": self._rules})
 
     def _positional(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[Any, ...]:
         """A rule takes every argument by position, those left at their defaults too."""
@@ -111,15 +119,15 @@ class custom_jvp(_Custom):
             message = "defjvps cannot be used with nondiff_argnums"
             raise fail("INVALID_ARGUMENT", message, "use defjvp")
 
-        def jvp(primals: tuple[Any, ...], tangents: tuple[Any, ...]) -> tuple[Any, Any]:
-            result = self(*primals)
-            pairs = zip(jvps, tangents, strict=False)
-            terms = [term(tangent, result, *primals) for term, tangent in pairs if term]
-            return result, tree.map(
-                lambda *parts: sum(parts[1:], parts[0]), *terms
-            ) if terms else None
+        self.defjvp(functools.partial(self._sum_of_terms, jvps))
 
-        self.defjvp(jvp)
+    def _sum_of_terms(
+        self, jvps: tuple[Function | None, ...], primals: tuple[Any, ...], tangents: tuple[Any, ...]
+    ) -> tuple[Any, Any]:
+        result = self(*primals)
+        pairs = zip(jvps, tangents, strict=False)
+        terms = [term(tangent, result, *primals) for term, tangent in pairs if term]
+        return result, tree.map(lambda *parts: sum(parts[1:], parts[0]), *terms) if terms else None
 
     def _derive(
         self, fixed: Chosen, primals: tuple[Any, ...], given: Leaves, results: Structure

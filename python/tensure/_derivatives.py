@@ -7,6 +7,7 @@ from tensure import _native
 from tensure._calls import Chosen, Function, Leaves, integers, leaves_like, pair, read_only, wraps
 from tensure._errors import fail
 from tensure._native import Structure, apply, flatten
+from tensure._pickling import pickled_by_recipe
 from tensure._tracing import Tracer
 
 ArgNums = int | Sequence[int]
@@ -59,6 +60,7 @@ class _Differentiated:
         return derivatives if isinstance(argnums, Sequence) else derivatives[0]
 
 
+@pickled_by_recipe
 def value_and_grad(
     f: Function, argnums: ArgNums = 0, has_aux: bool = False
 ) -> Callable[..., GradResult]:
@@ -88,6 +90,7 @@ def value_and_grad(
     return with_gradient
 
 
+@pickled_by_recipe
 def grad(f: Function, argnums: ArgNums = 0, has_aux: bool = False) -> Function:
     """The function that gives the gradient of the scalar `f` in the chosen arguments.
 
@@ -149,16 +152,19 @@ def _jacobian(f: Function, argnums: ArgNums, has_aux: bool, *, reverse: bool) ->
     return jacobian
 
 
+@pickled_by_recipe
 def jacfwd(f: Function, argnums: ArgNums = 0, has_aux: bool = False) -> Function:
     """The function that gives the Jacobian of `f`, a column at a time. Output axes come first."""
     return _jacobian(f, argnums, has_aux, reverse=False)
 
 
+@pickled_by_recipe
 def jacrev(f: Function, argnums: ArgNums = 0, has_aux: bool = False) -> Function:
     """The function that gives the Jacobian of `f`, a row at a time. Output axes come first."""
     return _jacobian(f, argnums, has_aux, reverse=True)
 
 
+@pickled_by_recipe
 def hessian(f: Function, argnums: ArgNums = 0, has_aux: bool = False) -> Function:
     """The function that gives the second derivatives of `f`."""
     return jacfwd(jacrev(f, argnums, has_aux), argnums, has_aux)
@@ -172,6 +178,7 @@ def stop_gradient(x: Any) -> Any:
     )
 
 
+@pickled_by_recipe
 def no_grad(f: Function) -> Function:
     """The function that gives the value of `f`, with a derivative of zero."""
 

@@ -46,6 +46,7 @@ _BUILT_INS: dict[str, tuple[type[Exception], ...]] = {
     "SHAPE_UNPROVEN": (ValueError,),
     "REQUIRES_VIOLATED": (ValueError,),
     "INDEX_OUT_OF_RANGE": (IndexError,),
+    "NOT_FINITE": (FloatingPointError, ValueError),
     "NOT_DIFFERENTIABLE": (TypeError, ValueError),
     "NOT_SCALAR": (TypeError, ValueError),
     "NOT_FUSIBLE": (ValueError,),

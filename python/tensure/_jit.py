@@ -1,7 +1,6 @@
 """`jit` and `fuse`: a function traced and compiled once for each signature."""
 
 import inspect
-import sys
 import types
 from collections.abc import Callable, Iterable
 from typing import Any, Protocol, Self, overload
@@ -11,6 +10,7 @@ from tensure._calls import Flat, Function, Leaves, integers, read_only, with_key
 from tensure._errors import Error, fail
 from tensure._native import Structure
 from tensure._options import read_options
+from tensure._pickling import Reduction, reduction
 from tensure._tracing import Tracer
 
 
@@ -86,11 +86,8 @@ class Jitted(_native.Dispatcher):
     def __get__(self, instance: object, owner: type | None = None) -> Function:
         return self if instance is None else types.MethodType(self, instance)
 
-    def __reduce__(self) -> str | tuple[Any, ...]:
-        name = getattr(self, "__qualname__", "")
-        if getattr(sys.modules.get(self.__module__), name, None) is self:
-            return name
-        return Jitted, (self._function, *self._settings)
+    def __reduce_ex__(self, protocol: Any) -> Reduction:
+        return reduction(self, protocol, Jitted, self._function, *self._settings)
 
     def __repr__(self) -> str:
         return f"jit({getattr(self, '__qualname__', self._function)})"
@@ -145,6 +142,7 @@ jit = _compiler(
     - `tolerance`: the relative Frobenius error allowed in each constant that is replaced;
     - `laws`: paths of law files to use beside the shipped laws;
     - `measure`: whether to time the best few equal programs, and keep the fastest;
+    - `debug_nans`: whether a NaN in a result raises `NOT_FINITE`, at the line that made it;
     - `backend`: "native" or "reference".
     """,
 )

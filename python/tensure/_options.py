@@ -19,6 +19,7 @@ _DEFAULTS: dict[str, Any] = {
     "laws": (),
     "measure": False,
     "backend": "native",
+    "debug_nans": False,
 }
 
 
@@ -34,6 +35,13 @@ def _paths(laws: Any) -> list[str]:
         raise _must_be("laws", "a list of paths", laws) from None
 
 
+def read_path(path: Any) -> str:
+    try:
+        return os.fsdecode(path)
+    except TypeError:
+        raise _must_be("path", "a string or a Path", path) from None
+
+
 def read_options(given: dict[str, Any], *, fuse: bool = False) -> _native.Options:
     """Also settles `given["laws"]` as a list, since an iterator cannot be read again."""
     for name in given:
@@ -42,13 +50,15 @@ def read_options(given: dict[str, Any], *, fuse: bool = False) -> _native.Option
             raise fail("INVALID_ARGUMENT", f"there is no option {name}", f"choose from {names}")
     if "laws" in given:
         given["laws"] = _paths(given["laws"])
-    math, tolerance, laws, measure, backend = (_DEFAULTS | given).values()
+    math, tolerance, laws, measure, backend, debug_nans = (_DEFAULTS | given).values()
     if isinstance(tolerance, bool) or not isinstance(tolerance, numbers.Real | None):
         raise _must_be("tolerance", "a number or None", tolerance)
-    if not isinstance(measure, bool | np.bool_):
-        raise _must_be("measure", "True or False", measure)
+    for name, flag in (("measure", measure), ("debug_nans", debug_nans)):
+        if not isinstance(flag, bool | np.bool_):
+            raise _must_be(name, "True or False", flag)
+    flags = (bool(measure), bool(debug_nans))
     error = None if tolerance is None else float(tolerance)
-    return _native.Options(str(math), str(backend), fuse, error, laws, bool(measure))
+    return _native.Options(str(math), str(backend), fuse, error, laws, flags)
 
 
 def read_sizes(sizes: Mapping[str, Any] | None) -> list[tuple[str, int]]:

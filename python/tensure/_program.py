@@ -2,16 +2,17 @@
 
 import inspect
 import itertools
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from tensure import _native
+from tensure import _native, _outline
 from tensure._calls import Flat, Function, leaves_like
 from tensure._errors import fail
 from tensure._jit import Jitted
 from tensure._native import Spec, Structure, flatten
-from tensure._options import Paths, read_options, read_sizes
+from tensure._options import Paths, read_options, read_path, read_sizes
 from tensure._torch import require_torch
 
 
@@ -72,11 +73,18 @@ class Compiled:
         chosen = read_options(options)
 
         def call(*args: Any) -> Any:
-            leaves = leaves_like(args, arguments, "the tuple of the program's arguments")
+            leaves, found = flatten(args)
+            if found != arguments and not _outline.stands_for(arguments, found):
+                leaves_like(args, arguments, "the tuple of the program's arguments")
             return results.unflatten(core(leaves, chosen))
 
         self._core, self._names, self._options = core, program._names, chosen
         self._jitted = Jitted(call, options=options)
+        self._recipe = ((core, program._names, arguments, results), options)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        parts, options = self._recipe
+        return Compiled, (Program(*parts), options)
 
     def __call__(self, /, *args: Any, **keywords: Any) -> Any:
         if keywords:
@@ -159,12 +167,38 @@ class Program:
 
         return ProgramModule(self, bool(trainable), options)
 
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the program with its weights, for `load` in this release or a later one.
+
+        A failure leaves the file as it was.
+        """
+        calling = _outline.write(self._names, self._arguments, self._results)
+        _native.save(self._core, read_path(path), calling)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        trees = (
+            each.unflatten(range(each.num_leaves)) for each in (self._arguments, self._results)
+        )
+        return _unpickle, (self._core, self._names, *trees)
+
     def __str__(self) -> str:
         return str(self._core)
 
     def __repr__(self) -> str:
         core = self._core
         return f"<Program ({', '.join(core.argument_types)}) -> {', '.join(core.result_types)}>"
+
+
+def _unpickle(core: _native.Program, names: list[str], arguments: Any, results: Any) -> Program:
+    return Program(core, names, flatten(arguments)[1], flatten(results)[1])
+
+
+def _flat(core: _native.Program, *, is_tuple: bool = False) -> Program:
+    """The program that takes its arrays one by one. Several results come as a tuple."""
+    results = tuple(core.result_types)
+    alone = len(results) == 1 and not is_tuple
+    arguments = flatten(tuple(core.names))[1]
+    return Program(core, core.names, arguments, flatten(results[0] if alone else results)[1])
 
 
 def _argument_names(f: Function, count: int) -> list[str]:
@@ -202,13 +236,19 @@ def parse(text: str, *, strict: bool = False) -> Program:
     if not isinstance(text, str):
         message = f"parse takes text, not a {type(text).__name__}"
         raise fail("INVALID_ARGUMENT", message, "read the file first")
-    core = _native.Program.parse(text, "<text>", bool(strict))
-    results = tuple(core.result_types)
-    structures = (
-        flatten(tuple(core.names))[1],
-        flatten(results[0] if len(results) == 1 else results)[1],
-    )
-    return Program(core, core.names, *structures)
+    return _flat(_native.Program.parse(text, "<text>", bool(strict)))
+
+
+def load(path: str | os.PathLike[str], *, strict: bool = False) -> Program:
+    """The program in a file: one that `Program.save` wrote, `.tsr` text, or an ONNX model.
+
+    Nothing in the file is unpickled or run, and no module is imported for it.
+    """
+    name = read_path(path)
+    core, calling, is_tuple = _native.load(name, bool(strict))
+    if calling is None:
+        return _flat(core, is_tuple=is_tuple)
+    return Program(core, *_outline.read(calling, len(core.names), len(core.result_types), name))
 
 
 def verify(

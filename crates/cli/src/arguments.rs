@@ -28,10 +28,13 @@ pub(crate) enum ProgramCommand {
         /// Print the results as one JSON list
         #[arg(long)]
         json: bool,
+        /// Fail if a result holds NaN, and say where it was made
+        #[arg(long)]
+        debug_nans: bool,
     },
     /// Prove a program's shapes for all sizes, and print its signature
     Check {
-        /// A .tsr file
+        /// .tsr text, a saved program or an ONNX model
         program: PathBuf,
     },
     /// Find a cheaper equal program, and a certificate that it is equal
@@ -68,7 +71,7 @@ pub(crate) enum ProgramCommand {
 
 #[derive(Args)]
 pub(crate) struct Call {
-    /// A .tsr file
+    /// .tsr text, a saved program or an ONNX model
     pub program: PathBuf,
     /// x=FILE (.npy, .npz, .safetensors or .csv), x=FILE:ARRAY, x='[1, 2]', or one .npz or
     /// .safetensors file that gives several inputs by name
@@ -115,9 +118,10 @@ pub(crate) struct Rules {
 
 #[derive(Args)]
 pub(crate) struct Opt {
-    /// A .tsr file
+    /// .tsr text, a saved program or an ONNX model
     pub program: PathBuf,
-    /// Write the optimized program to a file, and print what was gained
+    /// Write the optimized program to a file, and print what was gained. OUT.tsr is text, OUT.tsp
+    /// is a saved program, and any other is text only if the source is
     #[arg(short, long, value_name = "OUT")]
     pub output: Option<PathBuf>,
     /// Write the certificate to a file
@@ -135,7 +139,7 @@ pub(crate) struct Verify {
     /// The certificate
     #[arg(value_name = "FILE")]
     pub certificate: PathBuf,
-    /// The source, a .tsr file
+    /// The source
     pub program: PathBuf,
     /// The program that is claimed to equal it
     #[arg(value_name = "OUT")]

@@ -1,34 +1,42 @@
 //! `opt` and `verify`: a cheaper program with its certificate, and the replay of one.
 
-use std::io::Write;
+use std::io::{BufWriter, Write};
 use std::path::Path;
 
-use tensure_driver::{Certified, Checked};
+use tensure_driver::{Certified, Checked, Loaded, ProgramFile};
 use tensure_ir::{Result, error};
 
 use crate::arguments::{Opt, Verify};
 use crate::commands::print;
 use crate::explain;
 use crate::files::{self, Draft};
-use crate::report::Source;
 
-pub(crate) fn opt(source: &Checked, opt: &Opt) -> Result<()> {
+pub(crate) fn opt(file: &ProgramFile, source: &Loaded, opt: &Opt) -> Result<()> {
     let (output, proof) = (opt.output.as_deref(), opt.certificate.as_deref());
     if let Some(proof) = proof {
         ensure_apart(&[&opt.program, proof].into_iter().chain(output).collect::<Vec<_>>())?;
     }
     let options = opt.choices.options()?;
-    let Certified { program, certificate, report } = source.optimize(&opt.sizes, &options)?;
-    let text = tensure_syntax::print(program.program())?;
+    let Certified { program, certificate, report } =
+        source.checked.optimize(&opt.sizes, &options)?;
+    let text = || tensure_syntax::print(program.program());
+    let of_text = |path, text: &str| Draft::new(path, |file| file.write_all(text.as_bytes()));
+    let of_program = |path| match file.is_text_for(path) {
+        true => of_text(path, &text()?),
+        false => {
+            let image = program.image(&source.calling)?;
+            Draft::new(path, |file| image.write(&mut BufWriter::new(file)))
+        }
+    };
     // Neither file is replaced until both are written.
-    let drafts = [(proof, &certificate), (output, &text)]
-        .into_iter()
-        .filter_map(|(path, text)| Some(Draft::new(path?, |file| file.write_all(text.as_bytes()))));
-    drafts.collect::<Result<Vec<_>>>()?.into_iter().try_for_each(Draft::commit)?;
-    print(|out| match output {
-        Some(_) => explain::summary(out, &report, &options),
-        None => out.write_all(text.as_bytes()),
-    })
+    let drafts = [proof.map(|path| of_text(path, &certificate)), output.map(of_program)];
+    let drafts = drafts.into_iter().flatten().collect::<Result<Vec<_>>>()?;
+    drafts.into_iter().try_for_each(Draft::commit)?;
+    if output.is_some() {
+        return print(|out| explain::summary(out, &report, &options));
+    }
+    let text = text()?;
+    print(|out| out.write_all(text.as_bytes()))
 }
 
 /// Refuses to write one of the files over another.
@@ -47,8 +55,8 @@ fn ensure_apart(paths: &[&Path]) -> Result<()> {
 }
 
 pub(crate) fn verify(source: &Checked, verify: &Verify) -> Result<()> {
-    let Source { name, text } = Source::read(&verify.optimized)?;
-    let optimized = Checked::new(&tensure_syntax::parse(&text, &name)?, false)?;
+    let file = ProgramFile::open(&verify.optimized)?;
+    let (name, optimized) = (file.name(), file.load(false)?.checked);
     let certificate = files::read_text(&verify.certificate)?;
     tensure_driver::verify(&certificate, source, &optimized, &verify.rules.options()?)?;
     print(|out| writeln!(out, "verified: {name} equals {}", verify.program.display()))

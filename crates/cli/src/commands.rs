@@ -4,13 +4,11 @@ use std::io::{self, BufWriter, Write};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use tensure_driver::{Checked, Stopwatch, TYPICAL_SIZE, made_up};
+use tensure_driver::{Checked, Loaded, Options, ProgramFile, Stopwatch, TYPICAL_SIZE, made_up};
 use tensure_ir::{Code, Condition, Program, Result, Sizes, Type, error};
 use tensure_runtime::Tensor;
-use tensure_syntax::Main;
 
 use crate::arguments::{Call, ProgramCommand, Target, Trial};
-use crate::report::Source;
 use crate::{certify, explain, files, inputs, show};
 
 /// The value of a size that `emit` and `bench` are not given, where the requirements allow.
@@ -18,24 +16,26 @@ const DEFAULT_SIZE: i64 = 64;
 /// How long `bench` measures, unless one call takes longer.
 const BENCH_TIME: Duration = Duration::from_millis(300);
 
-pub(crate) fn execute(command: &ProgramCommand, source: &Source) -> Result<()> {
-    let main = tensure_syntax::parse_main(&source.text, &source.name)?;
-    let is_strict = matches!(command, ProgramCommand::Check { .. });
-    let outcome = Checked::new(&main.program, is_strict).and_then(|checked| match command {
-        ProgramCommand::Run { call, output, json } => run(&checked, call, output.as_deref(), *json),
-        ProgramCommand::Check { .. } => print(|out| signature(out, &main)),
-        ProgramCommand::Opt(opt) => certify::opt(&checked, opt),
-        ProgramCommand::Verify(verify) => certify::verify(&checked, verify),
-        ProgramCommand::Explain { trial, output } => {
-            explain(&checked, source, trial, output.as_deref())
+pub(crate) fn execute(command: &ProgramCommand, source: &ProgramFile) -> Result<()> {
+    let main = source.load(matches!(command, ProgramCommand::Check { .. }))?;
+    let checked = &main.checked;
+    let outcome = match command {
+        ProgramCommand::Run { call, output, json, debug_nans } => {
+            run(checked, call, output.as_deref(), *json, *debug_nans)
         }
-        ProgramCommand::Emit { trial, to, output } => emit(&checked, trial, *to, output.as_deref()),
-        ProgramCommand::Bench { trial, json } => bench(&checked, trial, *json),
-    });
+        ProgramCommand::Check { .. } => print(|out| signature(out, &main)),
+        ProgramCommand::Opt(opt) => certify::opt(source, &main, opt),
+        ProgramCommand::Verify(verify) => certify::verify(checked, verify),
+        ProgramCommand::Explain { trial, output } => {
+            explain(checked, source, trial, output.as_deref())
+        }
+        ProgramCommand::Emit { trial, to, output } => emit(checked, trial, *to, output.as_deref()),
+        ProgramCommand::Bench { trial, json } => bench(checked, trial, *json),
+    };
     // What is wrong with a call as a whole points to `main`.
     outcome.map_err(|error| match error.code() {
         Code::BadFile | Code::CertificateRejected => error,
-        _ => error.at(Some(&main.location)),
+        _ => error.at(main.location.as_ref()),
     })
 }
 
@@ -50,19 +50,26 @@ pub(crate) fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Res
     }
 }
 
-fn signature(out: &mut dyn Write, main: &Main) -> io::Result<()> {
-    let params = main.program.params().iter().zip(&main.specs);
+fn signature(out: &mut dyn Write, main: &Loaded) -> io::Result<()> {
+    let program = main.checked.program();
+    let params = program.params().iter().zip(&main.specs);
     let params: Vec<_> = params.map(|(param, spec)| format!("{}: {spec}", param.name)).collect();
-    let results: Vec<_> = main.program.result_types().iter().map(Type::to_string).collect();
+    let results: Vec<_> = program.result_types().iter().map(Type::to_string).collect();
     let results =
         if let [only] = &results[..] { only.clone() } else { format!("({})", results.join(", ")) };
     writeln!(out, "main({}) -> {results}", params.join(", "))?;
-    main.program.requires().iter().try_for_each(|condition| writeln!(out, "  requires {condition}"))
+    program.requires().iter().try_for_each(|condition| writeln!(out, "  requires {condition}"))
 }
 
-fn run(checked: &Checked, call: &Call, output: Option<&Path>, json: bool) -> Result<()> {
+fn run(
+    checked: &Checked,
+    call: &Call,
+    output: Option<&Path>,
+    json: bool,
+    debug_nans: bool,
+) -> Result<()> {
     let args = inputs::complete(checked.program(), inputs::read(checked.program(), call)?)?;
-    let results = checked.run(&args, &call.choices.options()?)?;
+    let results = checked.run(&args, &Options { debug_nans, ..call.choices.options()? })?;
     if let Some(path) = output {
         files::replace(path, |file| files::npz::write(file, &results))?;
     }
@@ -106,7 +113,12 @@ fn describe_call(program: &Program, types: &[Type]) -> String {
     format!("main({})", args.collect::<Vec<_>>().join(", "))
 }
 
-fn explain(checked: &Checked, source: &Source, trial: &Trial, output: Option<&Path>) -> Result<()> {
+fn explain(
+    checked: &Checked,
+    source: &ProgramFile,
+    trial: &Trial,
+    output: Option<&Path>,
+) -> Result<()> {
     let (program, options) = (checked.program(), trial.call.choices.options()?);
     let types = argument_types(checked, trial, &inputs::read(program, &trial.call)?, TYPICAL_SIZE)?;
     let explanation = checked.explain(&types, &options)?;

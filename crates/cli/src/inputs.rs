@@ -134,7 +134,7 @@ fn named(
         (_, Some(_)) => Err(error!(BadFile, "{path} holds one array, without a name")),
         (File::Npy(bytes), None) => {
             let tensor = files::npy::read(&mut &bytes[..], ty.dtype);
-            conversion.tensor(tensor.map_err(|cause| files::damaged(Path::new(path), cause))?)
+            conversion.tensor(tensor.map_err(|cause| files::unreadable(Path::new(path), cause))?)
         }
         (File::Text(text), None) if path.ends_with(".json") => {
             literal::read(&text, ty.rank(), conversion)

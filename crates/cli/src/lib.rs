@@ -17,6 +17,8 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 
 use clap::Parser;
+use tensure_driver::ProgramFile;
+use tensure_ir::contain;
 
 use crate::arguments::Command;
 
@@ -31,10 +33,10 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> u8 {
         }
     };
     let (source, outcome) = match command {
-        Command::Laws(command) => (None, laws::execute(&command)),
-        Command::OnProgram(command) => match report::Source::read(command.program()) {
+        Command::Laws(command) => (None, contain(|| laws::execute(&command))),
+        Command::OnProgram(command) => match ProgramFile::open(command.program()) {
             Ok(source) => {
-                let outcome = commands::execute(&command, &source);
+                let outcome = contain(|| commands::execute(&command, &source));
                 (Some(source), outcome)
             }
             Err(error) => (None, Err(error)),

@@ -2,30 +2,14 @@
 
 use std::fmt::{self, Display};
 use std::io::{self, IsTerminal};
-use std::path::Path;
 
 use miette::{Diagnostic, GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteError};
 use miette::{MietteSpanContents, SourceCode, SourceSpan, SpanContents};
+use tensure_driver::ProgramFile;
 use tensure_ir::{Error, Location, Result};
-
-use crate::files;
 
 /// A longer line, such as a large constant, would bury the message.
 const MAX_LINE_BYTES: usize = 400;
-
-/// The text of a program, and the name that its locations carry.
-pub(crate) struct Source {
-    pub name: String,
-    pub text: String,
-}
-
-impl Source {
-    pub fn read(path: &Path) -> Result<Self> {
-        let text = files::read_text(path)
-            .map_err(|error| error.with_help("a program is a .tsr text file"))?;
-        Ok(Self { name: path.display().to_string(), text })
-    }
-}
 
 /// One line of source, and the bytes of it to underline.
 #[derive(Debug)]
@@ -36,11 +20,11 @@ struct Excerpt<'a> {
 }
 
 impl<'a> Excerpt<'a> {
-    fn new(source: &'a Source, location: &'a Location) -> Option<Self> {
-        let line = source.text.lines().nth((location.line as usize).checked_sub(1)?)?;
+    fn new(source: &'a ProgramFile, location: &'a Location) -> Option<Self> {
+        let line = source.text()?.lines().nth((location.line as usize).checked_sub(1)?)?;
         let (start, _) = line.char_indices().nth((location.column as usize).checked_sub(1)?)?;
         let span = (start, form_length(&line[start..])).into();
-        (*location.file == source.name && line.len() <= MAX_LINE_BYTES).then_some(Self {
+        (*location.file == source.name() && line.len() <= MAX_LINE_BYTES).then_some(Self {
             location,
             line,
             span,
@@ -71,7 +55,7 @@ impl SourceCode for Excerpt<'_> {
         _: usize,
         _: usize,
     ) -> Result<Box<dyn SpanContents<'a> + 'a>, MietteError> {
-        let Location { file, line, column } = self.location;
+        let Location { file, line, column, .. } = self.location;
         let (line, column, all) =
             (*line as usize - 1, *column as usize - 1, (0, self.line.len()).into());
         Ok(Box::new(MietteSpanContents::new_named(
@@ -120,7 +104,7 @@ impl Diagnostic for Annotated<'_> {
     }
 }
 
-pub(crate) fn render(error: &Error, source: Option<&Source>) -> String {
+pub(crate) fn render(error: &Error, source: Option<&ProgramFile>) -> String {
     let excerpt =
         source.zip(error.location()).and_then(|(source, place)| Excerpt::new(source, place));
     let has_color = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();

@@ -1,7 +1,8 @@
 //! A program as machine code, and the host's side of running it.
 //!
 //! Generated code holds all the control flow. It calls back here to spread tiles over the
-//! threads, to run a library routine and to fail. A call allocates nothing but its arena.
+//! threads, to run a library routine and to fail. Each time, and between tiles, the host polls for
+//! an interrupt. A call allocates nothing but its arena.
 
 #![allow(unsafe_code)]
 
@@ -9,13 +10,15 @@ use std::any::Any;
 use std::fmt;
 use std::mem::transmute;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use smallvec::SmallVec;
 use tensure_ir::{Dim, Error, Literal, Program, Result, Sizes, Symbol, Type, ensure, error};
 use tensure_lower::outline::Outline;
 use tensure_lower::{Failure, Frame, Home, HostCall, Job, Kernel, Phase};
-use tensure_runtime::{Block, Heap, Routine, Tensor, parallel_for, with_scratch};
+use tensure_runtime::{
+    Block, CacheLock, Heap, Routine, Tensor, interrupt, parallel_for, with_scratch,
+};
 
 use crate::{Code, Isa};
 
@@ -83,7 +86,7 @@ struct Bind {
     symbol: Symbol,
     body: Program,
     options: Options,
-    compiled: Mutex<Vec<(i64, Arc<Executable>)>>,
+    compiled: CacheLock<Vec<(i64, Arc<Executable>)>>,
 }
 
 /// One run of a phase, as the host sees it.
@@ -235,9 +238,10 @@ impl fmt::Debug for Executable {
 unsafe extern "C" fn host(call: *mut Call, job: usize) -> usize {
     // SAFETY: the call outlives the generated code, which does not itself look into it.
     let call = unsafe { &mut *call };
-    // SAFETY: the plan asks for a job only when its operands are ready.
-    call.outcome =
-        catch_unwind(AssertUnwindSafe(|| unsafe { call.perform(&call.executable.tasks[job]) }));
+    call.outcome = catch_unwind(AssertUnwindSafe(|| {
+        // SAFETY: the plan asks for a job only when its operands are ready.
+        unsafe { call.perform(&call.executable.tasks[job]) }.and_then(|()| interrupt::poll())
+    }));
     usize::from(!matches!(call.outcome, Ok(Ok(()))))
 }
 
@@ -289,6 +293,9 @@ impl Call<'_> {
         let (frame, code, failure) =
             (SharedFrame(self.frame), &self.executable.code, OnceLock::new());
         parallel_for(kernels.iter().map(|kernel| kernel.tiles).sum(), &|mut tile| {
+            if failure.get().is_some() {
+                return;
+            }
             for kernel in kernels {
                 if let Some(later) = tile.checked_sub(kernel.tiles) {
                     tile = later;
@@ -302,7 +309,9 @@ impl Call<'_> {
                         tile,
                     )
                 };
-                if let Err(error) = with_scratch(kernel.scratch_bytes, run) {
+                if let Err(error) =
+                    with_scratch(kernel.scratch_bytes, run).and_then(|_| interrupt::poll())
+                {
                     failure.get_or_init(|| error);
                 }
                 return;
@@ -345,7 +354,7 @@ impl Task {
                         symbol,
                         body,
                         options: *options,
-                        compiled: Mutex::default(),
+                        compiled: CacheLock::default(),
                     }),
                 };
                 Task::Call { callee, operands, results }
@@ -356,8 +365,7 @@ impl Task {
 
 impl Bind {
     fn compiled(&self, size: i64) -> Result<Arc<Executable>> {
-        let (size, cache) =
-            (size.max(1), || self.compiled.lock().unwrap_or_else(PoisonError::into_inner));
+        let (size, cache) = (size.max(1), || self.compiled.lock());
         let known = {
             let mut cache = cache();
             cache.iter().rposition(|entry| entry.0 == size).map(|position| {

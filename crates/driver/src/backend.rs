@@ -1,22 +1,23 @@
 //! The choice of what runs a concrete program.
 
-use std::sync::LazyLock;
-
 use tensure_codegen::outline::Outline;
 use tensure_codegen::{Executable, Isa};
-use tensure_ir::{Program, Result, error};
+use tensure_ir::{Lazy, Program, Result, error};
 use tensure_runtime::Tensor;
 
+use crate::nans::Watched;
 use crate::{Backend, Math, Options, Stats};
 
 /// Read once, since compiled programs are cached without regard to it.
-static ISA: LazyLock<Result<Option<Isa>>> = LazyLock::new(Isa::detect);
+static ISA: Lazy<Result<Option<Isa>>> = Lazy::new(Isa::detect);
 
 /// A program made ready for one back end.
 #[derive(Debug)]
 pub(crate) enum Engine {
     Interpreter(Program),
     Native(Box<Executable>),
+    /// Another engine, under `debug_nans`.
+    Watched(Box<Watched>),
 }
 
 impl Engine {
@@ -36,6 +37,7 @@ impl Engine {
         match self {
             Self::Interpreter(program) => tensure_interp::run(program, args),
             Self::Native(code) => code.run(args),
+            Self::Watched(watched) => watched.run(args),
         }
     }
 
@@ -45,15 +47,42 @@ impl Engine {
     pub unsafe fn run_raw(&self, args: &[*const u8], results: &[*mut u8]) -> Result<()> {
         match self {
             // SAFETY: the caller's promise is the same.
-            Self::Interpreter(program) => unsafe { interpret_raw(program, args, results) },
+            Self::Interpreter(program) => unsafe { self.run_copying(program, args, results) },
+            // SAFETY: as above.
+            Self::Watched(watched) => unsafe { self.run_copying(&watched.program, args, results) },
             // SAFETY: as above.
             Self::Native(code) => unsafe { code.run_raw(args, results) },
         }
     }
 
+    /// Runs `program` by way of tensors.
+    ///
+    /// # Safety
+    /// As for [`Compiled::run_raw`](crate::Compiled::run_raw).
+    #[allow(unsafe_code)]
+    unsafe fn run_copying(
+        &self,
+        program: &Program,
+        args: &[*const u8],
+        results: &[*mut u8],
+    ) -> Result<()> {
+        let borrow = |(ty, &start): (tensure_ir::Type, &*const u8)| {
+            let shape = ty.sizes().expect("a compiled program is concrete");
+            // SAFETY: the caller vouches for the argument, and no tensor outlives this call.
+            unsafe { Tensor::foreign(ty.dtype, &shape, start, ()) }
+        };
+        let args: Vec<_> = program.param_types().into_iter().zip(args).map(borrow).collect();
+        for (tensor, &target) in self.run(&args)?.iter().zip(results) {
+            // SAFETY: the caller gave room for each result, apart from the arguments.
+            unsafe { tensor.as_ptr().copy_to_nonoverlapping(target, tensor.byte_len()) };
+        }
+        Ok(())
+    }
+
     pub fn stats(&self) -> Stats {
         match self {
             Self::Interpreter(program) => interpreter_stats(program),
+            Self::Watched(watched) => watched.compiled.stats(),
             Self::Native(code) => {
                 Stats { kernels: code.kernels(), temporary_bytes: code.temporary_bytes() }
             }
@@ -68,6 +97,7 @@ impl Engine {
             )
             .with_help("use the native backend, on a CPU with AVX2 and FMA")),
             Self::Native(code) => Ok(code.disassemble()),
+            Self::Watched(watched) => watched.compiled.disassemble(),
         }
     }
 
@@ -76,6 +106,7 @@ impl Engine {
         match self {
             Self::Interpreter(_) => 0,
             Self::Native(code) => code.held_bytes(),
+            Self::Watched(watched) => watched.compiled.bytes,
         }
     }
 }
@@ -99,21 +130,4 @@ fn interpreter_stats(program: &Program) -> Stats {
         kernels: ops.count(),
         temporary_bytes: temporaries.filter_map(|value| program.ty(value).bytes()).sum(),
     }
-}
-
-/// # Safety
-/// As for [`Compiled::run_raw`](crate::Compiled::run_raw).
-#[allow(unsafe_code)]
-unsafe fn interpret_raw(program: &Program, args: &[*const u8], results: &[*mut u8]) -> Result<()> {
-    let borrow = |(ty, &start): (tensure_ir::Type, &*const u8)| {
-        let shape = ty.sizes().expect("a compiled program is concrete");
-        // SAFETY: the caller vouches for the argument, and no tensor outlives this call.
-        unsafe { Tensor::foreign(ty.dtype, &shape, start, ()) }
-    };
-    let args: Vec<_> = program.param_types().into_iter().zip(args).map(borrow).collect();
-    for (tensor, &target) in tensure_interp::run(program, &args)?.iter().zip(results) {
-        // SAFETY: the caller gave room for each result, apart from the arguments.
-        unsafe { tensor.as_ptr().copy_to_nonoverlapping(target, tensor.byte_len()) };
-    }
-    Ok(())
 }

@@ -2,12 +2,11 @@
 //! sizes of each call.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use tensure_ir::{Code, Condition, Error, Program, Result, Type, ensure, error};
 use tensure_runtime::Tensor;
 
-use crate::pipeline::{Key, cached};
+use crate::cache::{Cache, VERSIONS_BUDGET, charge};
 use crate::scope::{self, Purpose, Scope, located};
 use crate::staged::values;
 use crate::{Array, Compiled, Input, Options, Staged, compile, is_tracing};
@@ -18,12 +17,14 @@ pub struct Checked {
     program: Program,
     /// What the functions inlined into it asked for.
     demands: Options,
-    serial: u64,
+    /// Its code for the calls so far, which goes when the program does.
+    instances: Arc<Instances>,
 }
 
-fn next_serial() -> u64 {
-    static NEXT: AtomicU64 = AtomicU64::new(0);
-    NEXT.fetch_add(1, Ordering::Relaxed)
+type Instances = Cache<(Options, Vec<Type>), Arc<Compiled>>;
+
+fn no_instances() -> Arc<Instances> {
+    Arc::new(Cache::new(VERSIONS_BUDGET))
 }
 
 /// Traces `f` on named arguments, which may be symbolic, refined or weak, and checks it under
@@ -45,19 +46,24 @@ pub fn trace<E: From<Error>>(
         );
         return Err(located(error.with_help("pass it to the function as an argument")).into());
     }
-    Ok(Checked { demands: staged.options, ..Checked::new(&staged.program, strict)? })
+    Ok(Checked::new(&staged.program, strict)?.demanding(staged.options))
 }
 
 impl Checked {
     /// A refuted obligation is an error. So is an undecided one, if `strict`.
     pub fn new(program: &Program, strict: bool) -> Result<Self> {
         let program = program.check(&mut tensure_smt::Z3::new(), strict).map_err(located)?;
-        Ok(Self { program, demands: Options::default(), serial: next_serial() })
+        Ok(Self { program, demands: Options::default(), instances: no_instances() })
+    }
+
+    /// The program with the guarantees that functions inlined into it asked for.
+    pub(crate) fn demanding(self, demands: Options) -> Self {
+        Self { demands, ..self }
     }
 
     /// A program that the checker has found equal to this one, and so needs no check of its own.
     pub(crate) fn with_equal(&self, program: Program) -> Self {
-        Self { program, demands: self.demands.clone(), serial: next_serial() }
+        Self { program, demands: self.demands.clone(), instances: no_instances() }
     }
 
     pub fn program(&self) -> &Program {
@@ -103,14 +109,17 @@ impl Checked {
 
     /// Compiled code for arguments of these concrete types.
     pub fn compile_for(&self, types: &[Type], options: &Options) -> Result<Arc<Compiled>> {
-        let (must_fuse, options) = (options.fuse, self.options(options));
-        let compiled = cached(Key::Instance(self.serial, options.clone(), types.to_vec()), || {
-            if must_fuse {
-                tensure_transform::check_fusible(&self.program)?;
-            }
-            compile(&self.specialize(types)?, &options)
-        });
-        compiled.map_err(located)
+        let (must_fuse, key) = (options.fuse, (self.options(options), types.to_vec()));
+        if let Some(compiled) = self.instances.get(&key) {
+            return Ok(compiled);
+        }
+        if must_fuse {
+            tensure_transform::check_fusible(&self.program).map_err(located)?;
+        }
+        let compiled = self.specialize(types).and_then(|program| compile(&program, &key.0));
+        let compiled = compiled.map_err(located)?;
+        self.instances.insert(key, compiled.clone(), charge(compiled.bytes));
+        Ok(compiled)
     }
 
     pub fn run(&self, args: &[Tensor], options: &Options) -> Result<Vec<Tensor>> {

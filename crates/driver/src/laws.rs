@@ -1,9 +1,8 @@
 //! The laws that the optimizer may use: the shipped ones, and those of the user's files.
 
-use std::fs;
 use std::path::Path;
 
-use tensure_ir::{Result, error};
+use tensure_ir::Result;
 use tensure_laws::Library;
 
 use crate::cache::Cache;
@@ -28,16 +27,13 @@ impl Laws {
         /// A parsed law against its text, roughly.
         const GROWTH: usize = 32;
         let file = path.display().to_string();
-        let text = fs::read_to_string(path).map_err(|cause| {
-            error!(BadFile, "cannot read {file}: {cause}").with_help("a law file is UTF-8 text")
-        })?;
+        let text = tensure_syntax::file::read_text(path)?;
         let key = (self, text, file);
         if let Some(laws) = TRIED.get(&key) {
             return Ok(laws);
         }
         let (known, text, file) = &key;
-        let laws =
-            Self(Some(known.library().with_file(text.trim_start_matches('\u{feff}'), file)?));
+        let laws = Self(Some(known.library().with_file(text, file)?));
         let bytes = GROWTH * (text.len() + file.len());
         TRIED.insert(key, laws.clone(), bytes);
         Ok(laws)

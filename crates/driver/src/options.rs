@@ -58,6 +58,8 @@ pub struct Options {
     pub laws: Laws,
     /// Whether the clock, and not the estimate, chooses among the best few programs.
     pub measure: bool,
+    /// Whether a NaN in a result is an error, which says where it was made.
+    pub debug_nans: bool,
 }
 
 impl Options {
@@ -68,6 +70,7 @@ impl Options {
             self.tolerance = self.tolerance.min(inner.tolerance);
         }
         self.backend = self.backend.min(inner.backend);
+        self.debug_nans |= inner.debug_nans;
     }
 
     pub(crate) fn policy(&self) -> Policy {

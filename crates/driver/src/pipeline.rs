@@ -2,54 +2,49 @@
 
 use std::sync::Arc;
 
-use tensure_ir::op::{Region, Scan, Source};
+use tensure_ir::op::{Region, Scan};
 use tensure_ir::{Builder, Code, Error, Location, Op, Program, Result, Sizes, Type, ensure, error};
 use tensure_runtime::Tensor;
 
 use crate::backend::Engine;
-use crate::cache::Cache;
+use crate::cache::{Cache, constants};
+use crate::nans::Watched;
 use crate::optimize::choose;
 use crate::{Backend, Options};
 
 /// Compiles a checked and transformed program whose sizes are all known.
 pub fn compile(program: &Program, options: &Options) -> Result<Arc<Compiled>> {
     let program = erase_rules(program)?;
-    let key = Key::Structure(program.clone(), options.clone(), check_locations(&program));
-    cached(key, || {
-        ensure_concrete(&program)?;
-        let chosen = match options.backend {
-            Backend::Reference => program.clone(),
-            Backend::Native if options.fuse => program.without_proven_checks()?,
-            Backend::Native => {
-                choose(&program.without_proven_checks()?, &Sizes::new(), options)?.program
-            }
-        };
-        let engine = Engine::new(&chosen, options)?;
-        Ok(Arc::new(Compiled::new(&program, engine)))
-    })
-}
-
-#[derive(PartialEq, Eq, Hash)]
-pub(crate) enum Key {
-    /// Locations are no part of a program's identity, but compiled checks report theirs.
-    Structure(Program, Options, Vec<Option<Location>>),
-    /// A checked program, by its serial number, on arguments of these types.
-    Instance(u64, Options, Vec<Type>),
-}
-
-static COMPILED: Cache<Key, Arc<Compiled>> = Cache::new(256 << 20);
-
-pub(crate) fn cached(
-    key: Key,
-    compile: impl FnOnce() -> Result<Arc<Compiled>>,
-) -> Result<Arc<Compiled>> {
+    if options.debug_nans {
+        let engine = Engine::Watched(Box::new(Watched::new(&program, options)?));
+        return Ok(Arc::new(Compiled::new(&program, engine)));
+    }
+    let key = (program.clone(), options.clone(), check_locations(&program));
     if let Some(compiled) = COMPILED.get(&key) {
         return Ok(compiled);
     }
-    let compiled = compile()?;
-    COMPILED.insert(key, compiled.clone(), compiled.bytes);
+    ensure_concrete(&program)?;
+    let chosen = match options.backend {
+        Backend::Reference => program.clone(),
+        Backend::Native if options.fuse => program.without_proven_checks()?,
+        Backend::Native => {
+            choose(&program.without_proven_checks()?, &Sizes::new(), options)?.program
+        }
+    };
+    let compiled = Arc::new(Compiled::new(&program, Engine::new(&chosen, options)?));
+    let bytes = compiled.bytes + constants(&program).values().sum::<usize>();
+    COMPILED.insert(key, compiled.clone(), bytes.max(BUDGET / MOST_PROGRAMS));
     Ok(compiled)
 }
+
+const BUDGET: usize = 256 << 20;
+/// Each program takes a mapping, of which a process has only so many.
+const MOST_PROGRAMS: usize = 1024;
+
+/// Locations are no part of a program's identity, but compiled checks report theirs.
+type Key = (Program, Options, Vec<Option<Location>>);
+
+static COMPILED: Cache<Key, Arc<Compiled>> = Cache::new(BUDGET);
 
 /// Calls `visit` on each node of the program and of its regions.
 pub(crate) fn each_node<'p>(program: &'p Program, visit: &mut impl FnMut(&'p tensure_ir::Node)) {
@@ -127,22 +122,15 @@ pub struct Compiled {
     engine: Engine,
     params: Vec<Type>,
     results: Vec<Type>,
-    bytes: usize,
+    /// Roughly the memory that it holds, apart from the program's own constants.
+    pub(crate) bytes: usize,
 }
 
 impl Compiled {
     fn new(program: &Program, engine: Engine) -> Self {
         /// A node with its type and its share of the tables, roughly.
         const NODE_BYTES: usize = 256;
-        /// Each program also takes a mapping, of which a process has only so many.
-        const MAPPING_BYTES: usize = 32 << 10;
-        let mut bytes = engine.bytes() + MAPPING_BYTES;
-        each_node(program, &mut |node| {
-            bytes += NODE_BYTES;
-            if let Op::Source(Source::Constant(literal)) = &node.op {
-                bytes += literal.bytes().len();
-            }
-        });
+        let bytes = engine.bytes() + NODE_BYTES * program.total_nodes();
         Self { engine, params: program.param_types(), results: program.result_types(), bytes }
     }
 

@@ -168,7 +168,7 @@ impl Scope {
         }
         match &array.data {
             Data::Concrete(tensor) if matches!(self.purpose, Purpose::Keep | Purpose::Rule) => {
-                let mut literal = tensor.to_literal();
+                let mut literal = tensor.to_literal()?;
                 if self.purpose == Purpose::Keep && literal.could_be_weight() {
                     literal = literal.into_weight("");
                 }

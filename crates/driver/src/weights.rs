@@ -10,7 +10,7 @@ use crate::{Array, Checked, apply};
 /// A copy of `tensor` in the function that is being traced: the weight `name`, or without one a
 /// constant that [`Checked::open_weights`] leaves where it is.
 pub fn constant(tensor: &Tensor, name: Option<&str>) -> Result<Array> {
-    let literal = tensor.to_literal();
+    let literal = tensor.to_literal()?;
     let literal = if let Some(name) = name { literal.into_weight(name) } else { literal };
     Ok(apply(&[], |builder, _| Ok(vec![Operand::strong(builder.constant(literal)?)]))?.remove(0))
 }

@@ -5,7 +5,7 @@ use tensure_ir::op::Source;
 use tensure_ir::{
     Code, DType, Dim, Error, Node, Op, Program, Result, Scalar, Type, Value, ensure, error,
 };
-use tensure_runtime::{Routine, Tensor};
+use tensure_runtime::{Routine, Tensor, interrupt};
 
 use crate::{fold, indexing, layout, region, scalar};
 
@@ -59,6 +59,8 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn run(&self, args: Vec<Tensor>) -> Result<Vec<Tensor>> {
+        // A loop polls even if its body has no node.
+        interrupt::poll()?;
         let program = self.program;
         let mut values = Environment(self.uses.iter().map(|&uses| (None, uses)).collect());
         program.params().iter().zip(args).for_each(|(param, arg)| values.define(param.value, arg));
@@ -66,6 +68,7 @@ impl<'a> Evaluator<'a> {
             let results = self.apply(node, values.consume(&node.args));
             let results = results.map_err(|error| error.at(node.location.as_ref()))?;
             node.results().zip(results).for_each(|(value, tensor)| values.define(value, tensor));
+            interrupt::poll()?;
         }
         Ok(values.consume(program.results()))
     }

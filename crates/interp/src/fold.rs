@@ -3,7 +3,7 @@
 
 use tensure_ir::op::{Contract, Monoid};
 use tensure_ir::{DType, Result, Scalar};
-use tensure_runtime::Tensor;
+use tensure_runtime::{Heap, Tensor};
 
 use crate::scalar::binary;
 use crate::view::{View, put};
@@ -97,9 +97,8 @@ pub(crate) fn into_bins(
     bins: impl Iterator<Item = usize>,
     shape: &[usize],
 ) -> Result<Tensor> {
-    // Allocating the result first turns an absurd size into an error.
-    let (dtype, count) = (x.dtype(), Tensor::zeros(x.dtype(), shape)?.len());
-    let mut folds = vec![Accumulator::new(monoid, dtype); count];
+    let (dtype, count) = (x.dtype(), shape.iter().product());
+    let mut folds = gathered(count, std::iter::repeat_n(Accumulator::new(monoid, dtype), count))?;
     bins.zip(x.elements()).for_each(|(bin, element)| folds[bin] = folds[bin].with(element));
     Tensor::from_scalars(dtype, shape, folds.into_iter().map(|fold| fold.value(dtype)))
 }
@@ -117,21 +116,28 @@ pub(crate) fn contract(op: &Contract, a: &Tensor, b: &Tensor, shape: &[usize]) -
     let rows = (0..shape.iter().product::<usize>()).map(|i| (i / n, i / (m * n) * n + i % n));
     let (rows, dtype) = (rows.map(|(i, j)| (i * k..(i + 1) * k, j * k..(j + 1) * k)), a.dtype());
     if dtype.is_float() {
-        let a: Vec<_> = left.map(Scalar::to_f64).collect();
-        let b: Vec<_> = right.map(Scalar::to_f64).collect();
+        let a = gathered(a.len(), left.map(Scalar::to_f64))?;
+        let b = gathered(b.len(), right.map(Scalar::to_f64))?;
         let sums = rows.map(|(i, j)| {
             a[i].iter().zip(&b[j]).fold(Sum::default(), |sum, (x, y)| sum.add(x * y)).value()
         });
         Tensor::from_scalars(dtype, shape, sums.map(|sum| Scalar::from_f64(dtype, sum)))
     } else {
         // The low bits of a wrapping sum of products depend only on the low bits of the factors.
-        let a: Vec<_> = left.map(Scalar::bits).collect();
-        let b: Vec<_> = right.map(Scalar::bits).collect();
+        let a = gathered(a.len(), left.map(Scalar::bits))?;
+        let b = gathered(b.len(), right.map(Scalar::bits))?;
         let sums = rows.map(|(i, j)| {
             a[i].iter().zip(&b[j]).map(|(x, y)| x.wrapping_mul(*y)).fold(0, u64::wrapping_add)
         });
         Tensor::from_scalars(dtype, shape, sums.map(|sum| Scalar::from_bits(dtype, sum)))
     }
+}
+
+/// Collects `count` items, or fails if there is no memory for them.
+fn gathered<T>(count: usize, items: impl Iterator<Item = T>) -> Result<Vec<T>> {
+    let mut all = Heap::vector(count)?;
+    all.extend(items);
+    Ok(all)
 }
 
 fn volume(x: &Tensor, axes: &[usize]) -> usize {

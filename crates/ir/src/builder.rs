@@ -9,8 +9,8 @@ use crate::dim::OVERFLOW;
 use crate::op::{Layout, Region, Source};
 use crate::program::Graph;
 use crate::{
-    Code, Condition, Error, Location, Node, Obligation, Op, Param, Program, Result, Scalar, Type,
-    Value, ensure, error, typing,
+    Code, Condition, Error, Location, Node, Obligation, Op, Param, Pass, Program, Result, Scalar,
+    Type, Value, ensure, error, typing,
 };
 
 /// A program under construction. An op that fails to type leaves it usable.
@@ -20,6 +20,8 @@ pub struct Builder {
     shared: FxHashMap<(Op, SmallVec<[Value; 3]>), u32>,
     claimed: FxHashSet<Condition>,
     location: Option<Location>,
+    /// What later nodes are marked as, whatever their own locations say.
+    pass: Option<Pass>,
 }
 
 impl Builder {
@@ -30,6 +32,14 @@ impl Builder {
     /// Sets the place in the user's source that later nodes and errors point to.
     pub fn locate(&mut self, location: Option<Location>) {
         self.location = location;
+    }
+
+    /// Marks the nodes that `build` adds, those that it inlines too, as part of `pass`.
+    pub fn in_pass<T>(&mut self, pass: Pass, build: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.pass.replace(pass);
+        let outcome = build(self);
+        self.pass = outer;
+        outcome
     }
 
     pub fn location(&self) -> Option<&Location> {
@@ -115,16 +125,34 @@ impl Builder {
                 region.programs().into_iter().for_each(|program| self.inherit(program));
             }
         }
+        self.make_room(results.len())?;
         let position = self.push(key.0.clone(), key.1.clone(), results);
         self.shared.insert(key, position);
         Ok(&self.graph.nodes[position as usize])
+    }
+
+    /// Makes sure that one more node, with this many results, neither passes the limit nor aborts.
+    fn make_room(&mut self, results: usize) -> Result<()> {
+        let count = self.node_count();
+        let has_memory = self.graph.nodes.try_reserve(1).is_ok()
+            && self.graph.values.try_reserve(results).is_ok()
+            && self.shared.try_reserve(1).is_ok();
+        let error = match has_memory {
+            true if count < Program::MAX_NODES => return Ok(()),
+            true => error!(Limit, "the program grows past the limit of {count} ops"),
+            false => error!(Limit, "out of memory: the program has grown to {count} ops"),
+        };
+        let help = "a traced loop is written out in full: use scan, fori_loop or while_loop";
+        Err(error.with_help(help).at(self.location()))
     }
 
     fn push(&mut self, op: Op, args: SmallVec<[Value; 3]>, types: Vec<Type>) -> u32 {
         let (position, first) = (self.graph.nodes.len() as u32, self.graph.values.len() as u32);
         self.graph.values.extend(types.into_iter().map(|ty| (ty, position)));
         let results = first..self.graph.values.len() as u32;
-        self.graph.nodes.push(Node { op, args, location: self.location.clone(), results });
+        let marked = |at: Location| Location { pass: self.pass.unwrap_or(at.pass), ..at };
+        let location = self.location.clone().map(marked);
+        self.graph.nodes.push(Node { op, args, location, results });
         position
     }
 

@@ -1,6 +1,8 @@
 //! Diagnostics. Every failure that a user can see is an [`Error`] with a stable [`Code`].
 
+use std::any::Any;
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 crate::named_enum! {
@@ -18,6 +20,7 @@ crate::named_enum! {
         ShapeUnproven = "SHAPE_UNPROVEN",
         RequiresViolated = "REQUIRES_VIOLATED",
         IndexOutOfRange = "INDEX_OUT_OF_RANGE",
+        NotFinite = "NOT_FINITE",
         NotDifferentiable = "NOT_DIFFERENTIABLE",
         NotScalar = "NOT_SCALAR",
         NotFusible = "NOT_FUSIBLE",
@@ -38,11 +41,30 @@ pub struct Location {
     pub file: Arc<str>,
     pub line: u32,
     pub column: u32,
+    /// Whether an op computes what is written there, or a derivative of that.
+    pub pass: Pass,
+}
+
+crate::named_enum! {
+    /// The part of a differentiated program that an op belongs to.
+    pub enum Pass {
+        Primal = "primal",
+        /// The derivative, in forward mode.
+        Tangent = "tangent",
+        /// The derivative in reverse mode, with the slopes that are computed ahead for it.
+        Backward = "backward",
+    }
+}
+
+impl Location {
+    pub fn new(file: impl Into<Arc<str>>, line: u32, column: u32) -> Self {
+        Self { file: file.into(), line, column, pass: Pass::Primal }
+    }
 }
 
 impl From<&std::panic::Location<'_>> for Location {
     fn from(caller: &std::panic::Location<'_>) -> Self {
-        Self { file: caller.file().into(), line: caller.line(), column: caller.column() }
+        Self::new(caller.file(), caller.line(), caller.column())
     }
 }
 
@@ -77,6 +99,14 @@ impl Error {
     pub fn of_check(code: Code, message: &str, witnesses: impl Iterator<Item = i64>) -> Self {
         let fill = |message: String, witness: i64| message.replacen("{}", &witness.to_string(), 1);
         Self::new(code, witnesses.fold(message.into(), fill))
+    }
+
+    /// The error for a panic with this payload.
+    pub fn of_panic(panic: &(dyn Any + Send)) -> Self {
+        let formatted = panic.downcast_ref::<String>().map(String::as_str);
+        let cause = formatted.or(panic.downcast_ref::<&str>().copied()).unwrap_or("a panic");
+        Self::new(Code::Internal, format!("Tensure failed: {cause}"))
+            .with_help("this is a fault in Tensure: please report it, with the program")
     }
 
     /// Adds a way out.
@@ -121,6 +151,12 @@ impl fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
+
+/// Runs `work`, and turns a panic in it, which is a fault of ours, into an error.
+pub fn contain<T, E: From<Error>>(work: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
+    catch_unwind(AssertUnwindSafe(work))
+        .unwrap_or_else(|panic| Err(Error::of_panic(&*panic).into()))
+}
 
 /// Makes an [`Error`]: `error!(DType, "cannot add {a} and {b}")`.
 #[macro_export]

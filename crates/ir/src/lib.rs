@@ -10,6 +10,7 @@ mod dim;
 mod dtype;
 mod error;
 mod interval;
+mod lazy;
 mod literal;
 pub mod op;
 mod primitives;
@@ -27,13 +28,15 @@ pub use builder::Builder;
 pub use condition::{Condition, Obligation};
 pub use dim::{Atom, Dim, Sizes, Symbol};
 pub use dtype::{DType, Kind};
-pub use error::{Code, Error, Location, Result};
+pub use error::{Code, Error, Location, Pass, Result, contain};
+pub use lazy::Lazy;
 pub use literal::Literal;
 pub use op::Op;
 pub use program::{Node, Param, Program, Value};
 pub use prove::{Prover, Verdict};
 pub use refinement::{Bound, Limit, Spec};
 pub use scalar::Scalar;
+pub use solve::Unknown;
 pub use types::{Shape, Type};
 
 /// Marks the names of a closed enum, so that printers and parsers share one spelling.

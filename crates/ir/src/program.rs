@@ -94,6 +94,8 @@ struct Frozen {
 impl Program {
     /// The most levels that regions may nest, since passes recurse into them.
     pub const MAX_NESTING: usize = 100;
+    /// The most nodes that a program may have, with a region counted at each use, as passes meet it.
+    pub const MAX_NODES: usize = 16_000_000;
 
     /// Keeps the parameters, which come first, and what the results and the checks depend on.
     pub(crate) fn freeze(mut graph: Graph, results: &[Value]) -> Self {
@@ -200,7 +202,7 @@ impl Program {
     }
 
     /// Tells this program from an equal one, whose names, locations and obligations may differ.
-    pub(crate) fn address(&self) -> usize {
+    pub fn address(&self) -> usize {
         Arc::as_ptr(&self.0).addr()
     }
 

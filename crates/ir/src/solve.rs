@@ -65,10 +65,33 @@ impl Plan {
     }
 }
 
+/// How a call finds one symbol, once the earlier ones are known: `pattern`, which rises or falls
+/// with the symbol, equals the size of an argument's axis, or else zero.
+#[derive(Clone, Debug)]
+pub struct Unknown {
+    pub symbol: Symbol,
+    pub pattern: Dim,
+    /// A parameter's position, and one of its axes.
+    pub axis: Option<(usize, usize)>,
+    /// `(slope, rest)`, if the pattern is `slope * symbol + rest`. Any other pattern rises.
+    pub line: Option<(Dim, Dim)>,
+}
+
 impl Program {
+    /// The steps of [`Program::sizes_for`], for a port whose output finds the sizes by itself.
+    pub fn unknowns(&self) -> Result<Vec<Unknown>> {
+        let step = |(symbol, Equation { pattern, axis }): (Symbol, Equation)| Unknown {
+            line: pattern.linear_in(&symbol),
+            symbol,
+            pattern,
+            axis,
+        };
+        Ok(self.plan()?.0.into_iter().map(step).collect())
+    }
+
     /// The symbols that a call must give values to.
     pub fn symbols(&self) -> BTreeSet<Symbol> {
-        self.known_symbols().get_or_init(|| self.find_symbols()).clone()
+        crate::lazy::get_or_race(self.known_symbols(), || self.find_symbols()).clone()
     }
 
     fn find_symbols(&self) -> BTreeSet<Symbol> {

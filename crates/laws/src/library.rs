@@ -1,11 +1,11 @@
 //! The laws in force: those shipped, and those from the user's files once they pass their trials.
 
 use std::hash::{Hash, Hasher};
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use tensure_ir::composite::Operand;
-use tensure_ir::{Builder, Result, error};
+use tensure_ir::{Builder, Lazy, Result, error};
 use tensure_syntax::Vocabulary;
 use tensure_syntax::reader::{is_name, quote};
 
@@ -49,7 +49,7 @@ pub struct Entry<'a> {
 impl Library {
     /// The laws in `laws/`, parsed at the first call. Tests hold them to their trials.
     pub fn shipped() -> &'static Library {
-        static LIBRARY: LazyLock<Library> = LazyLock::new(|| {
+        static LIBRARY: Lazy<Library> = Lazy::new(|| {
             let add = |library: Library, (file, text): &(&str, &str)| library.stating(text, file);
             let library = SHIPPED.iter().try_fold(Library::default(), add);
             library.and_then(Library::resolved).expect("the shipped laws load")

@@ -8,15 +8,13 @@ use pyo3::types::{PyDict, PyFrozenSet, PyTuple};
 use pyo3::{PyTraverseError, PyVisit, intern};
 use rustc_hash::{FxHashMap, FxHasher};
 use smallvec::SmallVec;
+use tensure_driver::VERSIONS_BUDGET;
+use tensure_ir::contain;
 
 use crate::failure::Fallible;
 use crate::function::Function;
 use crate::leaf::Leaf;
 use crate::tree::{Flattened, Skeleton, Structure};
-
-/// The bytes that one function's traces may hold, though it always keeps a few.
-const BUDGET: usize = 256 << 20;
-const ALWAYS_KEPT: usize = 8;
 
 struct Entry {
     arguments: Py<Structure>,
@@ -39,7 +37,7 @@ impl Cache {
         self.bytes += entry.bytes;
         let mut dropped = Vec::from_iter(self.entries.insert(key, entry));
         self.bytes -= dropped.first().map_or(0, |entry| entry.bytes);
-        if self.bytes > BUDGET && self.entries.len() > 2 * ALWAYS_KEPT {
+        if self.bytes > VERSIONS_BUDGET {
             let mut ages: Vec<_> = self.entries.values().map(|entry| entry.used).collect();
             let median = *ages.select_nth_unstable(self.entries.len() / 2).1;
             dropped
@@ -105,6 +103,45 @@ impl Dispatcher {
         }
     }
 
+    fn call<'py>(
+        this: &Bound<'py, Self>,
+        args: &Bound<'py, PyTuple>,
+        keywords: Option<&Bound<'py, PyDict>>,
+    ) -> Fallible<Bound<'py, PyAny>> {
+        let (py, mut flat) = (this.py(), Flattened::default());
+        this.get().flatten(&mut flat, args, keywords)?;
+        let mut leaves = SmallVec::<[Leaf; 8]>::new();
+        for object in &flat.leaves {
+            leaves.push(Leaf::read(object)?);
+        }
+        let key = match this.get().find(py, &flat.skeleton, &leaves)? {
+            Ok(function) => return function.bind(py).get().call(py, &leaves),
+            Err(key) => key,
+        };
+        let arguments = Py::new(py, Structure(flat.skeleton))?;
+        let call = (&arguments, flat.leaves.as_slice());
+        let traced = this.call_method1(intern!(py, "_trace"), call)?;
+        if traced.is_none() {
+            return Ok(this.call_method1(intern!(py, "_inline"), call)?);
+        }
+        let function = traced.cast::<Function>()?;
+        // Tracing ran the user's code, which could have changed an argument's shape in place.
+        let unchanged = function.get().takes(&leaves);
+        tensure_ir::ensure!(unchanged, ReadOnly, "an argument changed its type while being traced");
+        if function.get().staged.is_closed() {
+            let (latest, function) = (this.get()._latest(py), function.clone().unbind());
+            let bytes = function.get().staged.charge(latest.as_ref().map(|it| &it.get().staged));
+            let dropped = {
+                let mut cache = this.get().cache();
+                cache.clock += 1;
+                let used = cache.clock;
+                cache.insert(key, Entry { arguments, function, bytes, used })
+            };
+            drop(dropped);
+        }
+        function.get().call(py, &leaves)
+    }
+
     /// Takes `(args, keywords)` apart.
     fn flatten<'py>(
         &self,
@@ -139,37 +176,7 @@ impl Dispatcher {
         args: &Bound<'py, PyTuple>,
         keywords: Option<&Bound<'py, PyDict>>,
     ) -> Fallible<Bound<'py, PyAny>> {
-        let (py, mut flat) = (this.py(), Flattened::default());
-        this.get().flatten(&mut flat, args, keywords)?;
-        let mut leaves = SmallVec::<[Leaf; 8]>::new();
-        for object in &flat.leaves {
-            leaves.push(Leaf::read(object)?);
-        }
-        let key = match this.get().find(py, &flat.skeleton, &leaves)? {
-            Ok(function) => return function.bind(py).get().call(py, &leaves),
-            Err(key) => key,
-        };
-        let arguments = Py::new(py, Structure(flat.skeleton))?;
-        let call = (&arguments, flat.leaves.as_slice());
-        let traced = this.call_method1(intern!(py, "_trace"), call)?;
-        if traced.is_none() {
-            return Ok(this.call_method1(intern!(py, "_inline"), call)?);
-        }
-        let function = traced.cast::<Function>()?;
-        // Tracing ran the user's code, which could have changed an argument's shape in place.
-        let unchanged = function.get().takes(&leaves);
-        tensure_ir::ensure!(unchanged, ReadOnly, "an argument changed its type while being traced");
-        if function.get().staged.is_closed() {
-            let (bytes, function) = (function.get().bytes(), function.clone().unbind());
-            let dropped = {
-                let mut cache = this.get().cache();
-                cache.clock += 1;
-                let used = cache.clock;
-                cache.insert(key, Entry { arguments, function, bytes, used })
-            };
-            drop(dropped);
-        }
-        function.get().call(py, &leaves)
+        contain(|| Self::call(this, args, keywords))
     }
 
     /// The trace that was used last.

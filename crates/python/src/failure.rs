@@ -1,11 +1,11 @@
 //! Failures on their way to Python: Tensure's own become `tensure.Error`s, and an exception from
-//! the user's code passes through unchanged.
+//! the user's code or from a signal handler passes through unchanged.
 
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use tensure_ir::Error;
 
-use crate::{source, transforms};
+use crate::{interrupt, source, transforms};
 
 #[derive(Debug)]
 pub enum Failure {
@@ -37,9 +37,11 @@ impl From<Failure> for PyErr {
     fn from(failure: Failure) -> Self {
         match failure {
             Failure::Python(error) => error,
-            Failure::Tensure(error) => transforms::undisguise(&error).unwrap_or_else(|| {
-                Python::attach(|py| exception(py, error).map_or_else(|e| e, PyErr::from_value))
-            }),
+            Failure::Tensure(error) => {
+                interrupt::take().or_else(|| transforms::undisguise(&error)).unwrap_or_else(|| {
+                    Python::attach(|py| exception(py, error).map_or_else(|e| e, PyErr::from_value))
+                })
+            }
         }
     }
 }

@@ -6,7 +6,6 @@ use std::sync::{Arc, OnceLock};
 use pyo3::prelude::*;
 use smallvec::SmallVec;
 use tensure_driver::{Compiled, Input, Laws, Staged, Tolerance, is_tracing};
-use tensure_ir::op::Source;
 use tensure_ir::{DType, Op, Program};
 use tensure_runtime::Tensor;
 
@@ -34,12 +33,21 @@ impl Options {
         fuse: bool,
         tolerance: Option<f64>,
         laws: Vec<PathBuf>,
-        measure: bool,
+        flags: (bool, bool),
     ) -> Fallible<Self> {
+        let (measure, debug_nans) = flags;
         let (math, backend) = (math.parse()?, backend.parse()?);
         let tolerance = tolerance.map(Tolerance::new).transpose()?;
         let laws = py.detach(|| Laws::default().with_files(laws))?;
-        Ok(Self(tensure_driver::Options { math, backend, fuse, tolerance, laws, measure }))
+        Ok(Self(tensure_driver::Options {
+            math,
+            backend,
+            fuse,
+            tolerance,
+            laws,
+            measure,
+            debug_nans,
+        }))
     }
 }
 
@@ -103,17 +111,6 @@ impl Function {
 }
 
 impl Function {
-    /// Roughly the memory that keeping the function takes.
-    pub fn bytes(&self) -> usize {
-        const FIXED: usize = 32 << 10;
-        const NODE: usize = 512;
-        let bytes = self.staged.program().nodes().iter().map(|node| match &node.op {
-            Op::Source(Source::Constant(literal)) => NODE + literal.bytes().len(),
-            _ => NODE,
-        });
-        FIXED + bytes.sum::<usize>()
-    }
-
     fn runnable(&self, py: Python<'_>) -> Fallible<&Runnable> {
         if let Some(runnable) = self.runnable.get() {
             return Ok(runnable);

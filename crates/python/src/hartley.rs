@@ -45,6 +45,6 @@ impl Plan {
     fn __call__<'py>(&self, x: &Bound<'py, PyAny>) -> Fallible<Bound<'py, PyAny>> {
         let (py, x) = (x.py(), Leaf::read(x)?.array(Hold::for_operands())?);
         source::locate(py);
-        export_one(py, self.0.apply(&x)?, false)
+        export_one(py, tensure_ir::contain(|| self.0.apply(&x))?, false)
     }
 }

@@ -9,12 +9,14 @@ mod dtype;
 mod failure;
 mod function;
 mod hartley;
+mod interrupt;
 mod leaf;
 mod library;
 mod memo;
 mod memory;
 mod node;
 mod program;
+mod saved;
 mod size;
 mod source;
 mod statics;
@@ -35,9 +37,11 @@ mod _native {
         dispatch::Dispatcher,
         function::{Function, Options},
         hartley::Plan,
+        interrupt::set_main_thread,
         library::{apply, lift},
         node::{Node, Subscriptable, describe},
         program::{Program, Spec, constant, main, set_solver},
+        saved::{load, save, unpickle_program, write_file},
         size::{Size, combine_sizes},
         source::place,
         tape::Tape,

@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyEllipsis, PyInt, PyList, PyRange, PySlice, PyString, PyTuple};
 use tensure_driver::{Array, is_tracing};
 use tensure_ir::composite::{self, Arg, Operand};
-use tensure_ir::{Builder, Code, DType, Result, Scalar, ensure};
+use tensure_ir::{Builder, Code, DType, Result, Scalar, contain, ensure};
 
 use crate::failure::Fallible;
 use crate::leaf::{self, Hold, Leaf};
@@ -111,7 +111,7 @@ fn call(name: &str, args: &[Pending], arrays: &[Array]) -> Result<Vec<Array>> {
                 let mut operands = operands.to_vec();
                 for (operand, array) in operands.iter_mut().zip(arrays) {
                     if let Some(tensor) = known(array) {
-                        operand.value = builder.constant(tensor.to_literal())?;
+                        operand.value = builder.constant(tensor.to_literal()?)?;
                     }
                 }
                 call(builder, &operands)
@@ -137,7 +137,7 @@ pub fn apply<'py>(name: &str, args: &Bound<'py, PyTuple>) -> Fallible<Bound<'py,
         Leaf::Number(_) | Leaf::Size(_) => false,
     });
     source::locate(py);
-    let run = || call(name, &args, &arrays);
+    let run = || contain(|| call(name, &args, &arrays));
     let mut results = if is_tracing() { run() } else { py.detach(run) }?;
     if results.len() == 1 {
         return leaf::export_one(py, results.remove(0), scrambled);

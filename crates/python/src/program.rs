@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
+use pyo3::types::PyBytes;
 use tensure_driver::{Array, Certified, Checked, Input};
 use tensure_ir::Result;
 
@@ -46,7 +47,7 @@ impl Spec {
 }
 
 #[pyclass(frozen, module = "tensure._native")]
-pub struct Program(Checked);
+pub struct Program(pub Checked);
 
 /// The program, its certificate, the laws used, the flops and bytes before and after, and the
 /// seconds before and after with the difference.
@@ -144,8 +145,16 @@ impl Program {
         export(py, detached(py, || Ok(self.0.call(&args, &options.0)?))?)
     }
 
-    fn __str__(&self) -> Fallible<String> {
-        Ok(tensure_syntax::print(self.0.program())?)
+    fn __reduce__<'py>(
+        &self,
+        py: Python<'py>,
+    ) -> Fallible<(Bound<'py, PyAny>, (Bound<'py, PyBytes>,))> {
+        let restore = py.import("tensure._native")?.getattr("unpickle_program")?;
+        Ok((restore, (crate::saved::pickle(py, self)?,)))
+    }
+
+    fn __str__(&self, py: Python<'_>) -> Fallible<String> {
+        detached(py, || Ok(tensure_syntax::print(self.0.program())?))
     }
 }
 

@@ -41,7 +41,7 @@ pub fn caller(py: Python<'_>) -> Option<Location> {
         if let Some(file) = users_file(&code.getattr(intern!(py, "co_filename")).ok()?).ok()? {
             // SAFETY: as above.
             let line = unsafe { ffi::PyFrame_GetLineNumber(frame.as_ptr().cast()) };
-            return Some(Location { file, line: line.try_into().unwrap_or(0), column: 0 });
+            return Some(Location::new(file, line.try_into().unwrap_or(0), 0));
         }
         frame = frame.getattr(intern!(py, "f_back")).ok()?;
     }

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 
 use pyo3::prelude::*;
 use tensure_driver::{self as driver, Array, Derived};
-use tensure_ir::{Error, error};
+use tensure_ir::{Error, contain, error};
 
 use crate::failure::{Failure, Fallible};
 use crate::leaf::{self, Hold, Leaf, export};
@@ -14,10 +14,10 @@ use crate::source;
 
 pub type Leaves<'py> = Vec<Bound<'py, PyAny>>;
 
-/// Runs a transform, located at its caller.
+/// Runs a transform, located at its caller. A panic in it becomes an error.
 pub fn detached<T: Send>(py: Python<'_>, run: impl FnOnce() -> Fallible<T> + Send) -> Fallible<T> {
     source::locate(py);
-    py.detach(run)
+    py.detach(|| contain(run))
 }
 
 pub fn operands(leaves: &Bound<'_, PyAny>) -> Fallible<Vec<Array>> {

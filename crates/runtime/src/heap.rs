@@ -3,11 +3,10 @@
 
 use std::alloc::{self, Layout};
 use std::ptr::NonNull;
-use std::sync::Mutex;
 
 use tensure_ir::{Error, Result, Type, error};
 
-use crate::lock_cache;
+use crate::CacheLock;
 
 /// The process-wide source of [`Block`]s.
 #[derive(Debug)]
@@ -60,14 +59,18 @@ struct Cache {
     bytes: usize,
 }
 
-static CACHE: Mutex<Cache> = Mutex::new(Cache {
-    idle: [const { Vec::new() }; CLASSES],
-    used: [0; CLASSES],
-    clock: 0,
-    bytes: 0,
-});
+static CACHE: CacheLock<Cache> = CacheLock::new(Cache::EMPTY);
+
+impl Default for Cache {
+    fn default() -> Self {
+        Self::EMPTY
+    }
+}
 
 impl Cache {
+    const EMPTY: Self =
+        Self { idle: [const { Vec::new() }; CLASSES], used: [0; CLASSES], clock: 0, bytes: 0 };
+
     fn take(&mut self, class: Class) -> Option<Block> {
         let block = self.idle[class.0].pop()?;
         self.bytes -= class.bytes();
@@ -105,7 +108,7 @@ impl Heap {
             return Err(exhausted(bytes));
         }
         let class = Class::holding(bytes);
-        let recycled = lock_cache(&CACHE).and_then(|mut cache| cache.take(class));
+        let recycled = CACHE.lock().take(class);
         let after_release = || {
             Self::release();
             Block::fresh(class)
@@ -116,16 +119,24 @@ impl Heap {
             .ok_or_else(|| exhausted(bytes))
     }
 
+    /// An empty vector with room for `count` items, for when data decides how many there are.
+    pub fn vector<T>(count: usize) -> Result<Vec<T>> {
+        let mut items = Vec::new();
+        let outcome = items.try_reserve_exact(count).or_else(|_| {
+            Self::release();
+            items.try_reserve_exact(count)
+        });
+        outcome.map(|()| items).map_err(|_| exhausted(count.saturating_mul(size_of::<T>())))
+    }
+
     /// Returns every idle block to the system.
     pub fn release() {
-        if let Some(mut cache) = lock_cache(&CACHE) {
-            cache.shrink_to(0);
-        }
+        CACHE.lock().shrink_to(0);
     }
 
     /// The bytes that idle blocks hold.
     pub fn cached_bytes() -> usize {
-        CACHE.lock().map_or(0, |cache| cache.bytes)
+        CACHE.lock().bytes
     }
 }
 
@@ -175,12 +186,15 @@ impl Block {
 impl Drop for Block {
     fn drop(&mut self) {
         let block = Block { start: self.start, class: self.class };
-        let cache = (block.capacity() <= Heap::CACHE_LIMIT).then(|| lock_cache(&CACHE)).flatten();
+        let cache = (block.capacity() <= Heap::CACHE_LIMIT).then(|| CACHE.lock());
         match cache {
             Some(mut cache) if cache.idle[block.class.0].len() < MOST_IN_A_CLASS => {
                 cache.keep(block);
             }
-            _ => block.free(),
+            cache => {
+                drop(cache);
+                block.free();
+            }
         }
     }
 }

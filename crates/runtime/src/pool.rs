@@ -20,13 +20,16 @@ const SPIN: Duration = Duration::from_micros(200);
 
 /// Zero until first asked for.
 static THREADS: AtomicUsize = AtomicUsize::new(0);
+/// Whether [`set_threads`] has been called.
+static IS_CHOSEN: AtomicBool = AtomicBool::new(false);
 /// Null until first needed, and again in the child of a `fork`, which inherits no workers.
 static POOL: AtomicPtr<Pool> = AtomicPtr::new(std::ptr::null_mut());
 
 /// How many threads share a parallel loop: what [`set_threads`] set, else `TENSURE_THREADS`, else
-/// the number of CPUs that the process may use.
+/// the number of CPUs that the process's affinity and its cgroup's quota allow.
 pub fn threads() -> usize {
     if THREADS.load(Relaxed) == 0 {
+        crate::fork::watch();
         let asked = std::env::var("TENSURE_THREADS").ok().and_then(|text| text.trim().parse().ok());
         let available = || thread::available_parallelism().map_or(1, usize::from);
         let count = asked.filter(|&count| count > 0).unwrap_or_else(available);
@@ -42,6 +45,7 @@ pub fn set_threads(count: usize) -> Result<()> {
         InvalidArgument,
         "cannot run on {count} threads: give a number from 1 to {MOST_THREADS}"
     );
+    IS_CHOSEN.store(true, Relaxed);
     THREADS.store(count, Relaxed);
     Ok(())
 }
@@ -117,7 +121,7 @@ impl Seat {
 impl Pool {
     fn get() -> &'static Pool {
         if POOL.load(Acquire).is_null() {
-            forget_pool_on_fork();
+            crate::fork::watch();
             let pool = Box::into_raw(Box::new(Pool {
                 current: Current {
                     gate: AtomicU64::new(0),
@@ -249,16 +253,11 @@ impl Pool {
     }
 }
 
-fn forget_pool_on_fork() {
-    #[cfg(unix)]
-    {
-        static REGISTERED: AtomicBool = AtomicBool::new(false);
-        extern "C" fn forget() {
-            POOL.store(std::ptr::null_mut(), Release);
-        }
-        if !REGISTERED.swap(true, Relaxed) {
-            // SAFETY: the handler only stores to an atomic, which a forked child may do.
-            unsafe { libc::pthread_atfork(None, None, Some(forget)) };
-        }
+/// For the child of a `fork`: it has no workers, and may be given other CPUs than its parent.
+#[cfg(unix)]
+pub(crate) fn forget() {
+    POOL.store(std::ptr::null_mut(), Release);
+    if !IS_CHOSEN.load(Relaxed) {
+        THREADS.store(0, Relaxed);
     }
 }

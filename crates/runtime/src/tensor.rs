@@ -162,8 +162,11 @@ impl Tensor {
         Ok(unsafe { Self::foreign(dtype, shape, bytes.as_ptr(), literal.clone()) })
     }
 
-    pub fn to_literal(&self) -> Literal {
-        Literal::new(self.dtype, &self.shape, self.bytes().into()).expect("the bytes fit the shape")
+    /// A copy, which fails only if memory is exhausted.
+    pub fn to_literal(&self) -> Result<Literal> {
+        let mut bytes = Heap::vector(self.byte_len())?;
+        bytes.extend_from_slice(self.bytes());
+        Literal::new(self.dtype, &self.shape, bytes)
     }
 
     pub fn dtype(&self) -> DType {

@@ -1,13 +1,16 @@
-//! Programs as text: the `.tsr` format, and the infix notation of specs and requirements.
+//! Programs as text and in files: the `.tsr` format, the infix notation of specs and requirements,
+//! and [`saved`] programs.
 //!
 //! [`parse`] of [`print`] gives the same program, and no text, however large or deep, causes a
 //! panic or overflows the stack.
 
 mod elaborate;
+pub mod file;
 mod infix;
 mod number;
 mod printer;
 pub mod reader;
+pub mod saved;
 mod sizes;
 
 pub use infix::{parse_condition, parse_spec};

@@ -59,7 +59,7 @@ pub fn quote(text: &str, mark: char) -> String {
 
 impl<'s> Form<'s> {
     pub fn location(&self) -> Location {
-        Location { file: self.file.clone(), line: self.line, column: self.column }
+        Location::new(self.file.clone(), self.line, self.column)
     }
 
     /// Locates `error` here, unless it has a place already.
@@ -143,9 +143,12 @@ pub fn read<'s>(text: &'s str, file: &'s Arc<str>) -> Result<Vec<Form<'s>>> {
     let rest = text.strip_prefix('\u{feff}').unwrap_or(text);
     let mut reader = Reader { rest, file, line: 1, column: 1 };
     // Each unclosed list, with the forms that came before it.
-    let (mut open, mut forms): (Vec<(Form, Vec<Form>)>, _) = (vec![], vec![]);
+    let (mut open, mut forms): (Vec<(Form, Vec<Form>)>, Vec<Form>) = (vec![], vec![]);
     while let Some(next) = reader.rest.chars().next() {
         let mut form = reader.here();
+        if forms.try_reserve(1).is_err() {
+            return Err(form.blame(error!(Limit, "out of memory: this list is too long")));
+        }
         match next {
             ';' => drop(reader.take_while(|c| c != '\n' && c != '\r')),
             '(' if open.len() == MAX_DEPTH => {

@@ -1,8 +1,9 @@
 //! The public face of errors, and the two ways that one reaches the user: returned at once, or
 //! carried by a poisoned tensor to the end of the trace.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use tensure_ir::{self as ir, Location};
 
@@ -52,6 +53,8 @@ codes! {
     RequiresViolated,
     /// An index outside its axis.
     IndexOutOfRange,
+    /// Under `debug_nans`, a NaN in a result.
+    NotFinite,
     /// A gradient through a step function, or in a mode that a rule lacks.
     NotDifferentiable,
     /// A gradient of something other than a scalar.
@@ -122,15 +125,23 @@ impl fmt::Debug for Error {
 
 impl std::error::Error for Error {}
 
-/// Runs `work` with its ops and its error located at the user's call.
+/// Runs `work` with its ops and its error located at the user's call. A panic of ours becomes an
+/// error, and one in the user's own function goes on.
 #[track_caller]
 pub(crate) fn here<T>(work: impl FnOnce() -> ir::Result<T>) -> Result<T> {
     let location = Location::from(std::panic::Location::caller());
     tensure_driver::locate(Some(location.clone()));
-    work().map_err(|error| Error(error.at(Some(&location))))
+    let outcome =
+        catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| match IS_USERS.take() {
+            true => resume_unwind(panic),
+            false => Err(ir::Error::of_panic(&*panic)),
+        });
+    outcome.map_err(|error| Error(error.at(Some(&location))))
 }
 
 thread_local! {
+    /// Whether the panic that is unwinding came out of a function of the user's.
+    static IS_USERS: Cell<bool> = const { Cell::new(false) };
     /// For each function being traced, innermost last, the first op in it that failed.
     static FIRST: RefCell<Vec<Option<Error>>> = const { RefCell::new(vec![]) };
 }
@@ -151,6 +162,7 @@ pub(crate) fn watch<T>(f: impl FnOnce() -> Result<T>) -> ir::Result<T> {
     impl Drop for Watching {
         fn drop(&mut self) {
             FIRST.with_borrow_mut(Vec::pop);
+            IS_USERS.set(std::thread::panicking());
         }
     }
 

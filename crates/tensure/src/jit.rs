@@ -1,10 +1,9 @@
 //! `jit` and `fuse`: trace once for each signature, and keep what was traced.
 
-use std::collections::HashMap;
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
-use tensure_driver::{self as driver, Input, Staged};
+use tensure_driver::{self as driver, Cache, Input, Staged};
 use tensure_ir as ir;
 
 use crate::function::call_flat;
@@ -92,13 +91,19 @@ impl Options {
         Self(self.0.map(|options| driver::Options { measure, ..options }))
     }
 
+    /// Whether a call whose results hold a NaN fails with [`NotFinite`](crate::Code::NotFinite),
+    /// which names the line, the pass and the loop iteration that made it.
+    pub fn debug_nans(self, debug_nans: bool) -> Self {
+        Self(self.0.map(|options| driver::Options { debug_nans, ..options }))
+    }
+
     pub(crate) fn chosen(&self) -> ir::Result<&driver::Options> {
         self.0.as_ref().map_err(Clone::clone)
     }
 }
 
 /// Traces and compiles `f` once for each structure, dtypes and shapes of its argument. Tensors that
-/// it closes over are copied in as constants then.
+/// it closes over are copied in as constants then. The traces used least recently are dropped.
 pub fn jit<'f, A: Tree + 'f, F: Callable<A> + 'f>(f: F) -> Function<'f, A, F::Output> {
     jit_with(f, Options::new())
 }
@@ -124,16 +129,13 @@ pub fn jit_with<'f, A: Tree + 'f, F: Callable<A> + 'f>(
     f: F,
     options: Options,
 ) -> Function<'f, A, F::Output> {
-    let kept = Mutex::new(HashMap::<_, Arc<(Staged, Template<F::Output>)>>::new());
+    let kept = Cache::<_, Arc<(Staged, Template<F::Output>)>>::new(driver::VERSIONS_BUDGET);
     Function::new(move |args: A| {
         let flat = Flat::of(&args);
         let arrays = flat.arrays()?;
         let types: Vec<_> = arrays.iter().map(|array| (array.ty(), array.is_weak())).collect();
         let signature = (flat.nodes, flat.keys, types);
-        // The lock is never held while `f` runs, since `f` may call this very function.
-        let lock = || kept.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = lock().get(&signature).cloned();
-        let traced = match known {
+        let traced = match kept.get(&signature) {
             Some(traced) => traced,
             None => {
                 let mut result = Template::new();
@@ -142,7 +144,8 @@ pub fn jit_with<'f, A: Tree + 'f, F: Callable<A> + 'f>(
                 })?;
                 let traced = Arc::new((staged, result));
                 if traced.0.is_closed() {
-                    lock().insert(signature, traced.clone());
+                    let charge = traced.0.charge(kept.latest().as_ref().map(|latest| &latest.0));
+                    kept.insert(signature, traced.clone(), charge);
                 }
                 traced
             }

@@ -1,9 +1,10 @@
 //! Programs: traced or parsed once, checked for all sizes, and called like functions.
 
 use std::fmt;
+use std::path::Path;
 use std::sync::Arc;
 
-use tensure_driver::{self as driver, Checked};
+use tensure_driver::{self as driver, Calling, Checked, ProgramFile};
 use tensure_ir as ir;
 
 use crate::error::here;
@@ -74,12 +75,22 @@ pub fn trace_with<A: Tree, F: Callable<A>>(
 /// ```
 #[track_caller]
 pub fn parse(text: &str) -> Result<Program> {
-    here(|| {
-        let program = tensure_syntax::parse(text, "<text>")?;
-        let list = |count| vec![Tensor::from(0); count];
+    here(|| Ok(Program::flat(Checked::new(&tensure_syntax::parse(text, "<text>")?, false)?)))
+}
+
+/// Reads and checks the program in a file: `.tsr` text, or what [`Program::save`] wrote from any
+/// language. It takes and gives a flat list of tensors.
+#[track_caller]
+pub fn load(path: impl AsRef<Path>) -> Result<Program> {
+    here(|| Ok(Program::flat(ProgramFile::open(path.as_ref())?.load(false)?.checked)))
+}
+
+impl Program {
+    pub(crate) fn flat(checked: Checked) -> Self {
+        let (program, list) = (checked.program(), |count| vec![Tensor::from(0); count]);
         let trees = Arc::new((list(program.params().len()), list(program.results().len())));
-        Ok(Program { checked: Checked::new(&program, false)?, trees })
-    })
+        Self { checked, trees }
+    }
 }
 
 impl<A: Tree, B: Tree> Program<A, B> {
@@ -112,6 +123,13 @@ impl<A: Tree, B: Tree> Program<A, B> {
     #[track_caller]
     pub fn to_text(&self) -> Result<String> {
         here(|| tensure_syntax::print(self.checked.program()))
+    }
+
+    /// Writes the program with its weights, for [`load`] in this release or a later one. A failure
+    /// leaves the file as it was.
+    #[track_caller]
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        here(|| self.checked.save(path.as_ref(), &Calling::Flat))
     }
 
     /// Compiles a program whose sizes are all known.

@@ -7,10 +7,9 @@ mod page;
 use std::io::{self, Write};
 
 use tensure_driver::outline::{Memory, Outline, Stage};
-use tensure_driver::{Explanation, Measurement, Options, Report};
+use tensure_driver::{Explanation, Measurement, Options, ProgramFile, Report};
 
 pub(crate) use self::page::page;
-use crate::report::Source;
 
 /// How many places of one law are shown.
 const MOST_PLACES: usize = 5;
@@ -18,7 +17,7 @@ const MOST_PLACES: usize = 5;
 const MOST_STAGES: usize = 40;
 
 pub(crate) struct Subject<'a> {
-    pub source: &'a Source,
+    pub source: &'a ProgramFile,
     /// `main`, with the types of its arguments.
     pub call: &'a str,
     pub options: &'a Options,

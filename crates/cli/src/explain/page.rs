@@ -17,7 +17,8 @@ const MOST_ROWS: usize = 400;
 
 pub(crate) fn page(out: &mut dyn Write, subject: &Subject) -> io::Result<()> {
     let Explanation { source, optimized, report, kernels } = subject.explanation;
-    let (name, call) = (Escaped(&subject.source.name), Escaped(subject.call));
+    let name = subject.source.name();
+    let (name, call) = (Escaped(&name), Escaped(subject.call));
     writeln!(
         out,
         r#"<!doctype html>
@@ -107,8 +108,9 @@ fn laws(out: &mut dyn Write, subject: &Subject) -> io::Result<()> {
     if used.is_empty() {
         return writeln!(out, "<p>No law makes this program cheaper.</p>");
     }
-    let lines: Vec<_> = subject.source.text.lines().collect();
+    let lines: Option<Vec<_>> = subject.source.text().map(|text| text.lines().collect());
     let quote = |place: &Location| {
+        let Some(lines) = &lines else { return Escaped(&place.to_string()).to_string() };
         let line = lines.get((place.line as usize).wrapping_sub(1)).copied().unwrap_or_default();
         let rest: String =
             line.chars().skip(place.column.saturating_sub(1) as usize).take(MOST_QUOTED).collect();

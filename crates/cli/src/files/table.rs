@@ -99,7 +99,7 @@ impl Table<'_> {
     }
 
     fn place(&self, row: &Row) -> Location {
-        Location { file: self.file.into(), line: row.line, column: 0 }
+        Location::new(self.file, row.line, 0)
     }
 
     pub fn read(&self, text: &str, conversion: &mut Conversion) -> Result<Tensor> {

@@ -39,7 +39,7 @@ fn a_custom_rule_does_not_keep_equal_programs_apart() {
 fn equal_programs_report_failed_checks_at_their_own_lines() {
     let index = Array::from(tensure_ir::Scalar::from_int(DType::I64, 5));
     for line in [10, 20] {
-        locate(Some(Location { file: "user.py".into(), line, column: 0 }));
+        locate(Some(Location::new("user.py", line, 0)));
         let error = call("getitem", &[&vector(&[1.0, 2.0]), &index]).unwrap_err();
         assert_eq!((error.code(), error.location().unwrap().line), (Code::IndexOutOfRange, line));
     }

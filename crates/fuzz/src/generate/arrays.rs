@@ -223,7 +223,7 @@ pub(super) fn index(g: &mut Generator, size: usize, shape: &[usize]) -> Result<V
     let draw = |_| Scalar::from_int(DType::I64, g.rng.i128(-1..=size as i128));
     let drawn = Tensor::from_scalars(DType::I64, shape, (0..count).map(draw))?;
     if g.depth > 0 || g.one_in(4) {
-        let fixed = g.b.constant(drawn.to_literal())?;
+        let fixed = g.b.constant(drawn.to_literal()?)?;
         let Some(counter) = g.counter else { return Ok(fixed) };
         let counter = g.b.broadcast(counter, &dims(shape), &[])?;
         return if g.one_in(2) { Ok(counter) } else { g.b.sub(fixed, counter) };

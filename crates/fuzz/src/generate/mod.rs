@@ -289,7 +289,7 @@ impl<'a> Generator<'a> {
             8 => return self.b.full(&ty, [0.0, 1.0, 2.0, -1.0, 0.5, 3.0][self.rng.usize(..6)]),
             9 => self
                 .b
-                .constant(self.style.data.tensor(&mut self.rng, dtype, shape)?.to_literal())?,
+                .constant(self.style.data.tensor(&mut self.rng, dtype, shape)?.to_literal()?)?,
             10 if !shape.is_empty() && !self.smooth() => {
                 let positions = self.b.iota(&ty.shape, self.rng.usize(..shape.len()))?;
                 self.b.cast(positions, dtype)?

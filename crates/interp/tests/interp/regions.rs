@@ -37,7 +37,7 @@ fn a_while_tests_before_each_trip() {
 
 #[test]
 fn a_switch_runs_one_branch_and_locates_its_failure() {
-    let location = Location { file: "model.py".into(), line: 4, column: 0 };
+    let location = Location::new("model.py", 4, 0);
     let passing = program(scalars(1), |_, args| Ok(args.into()));
     let failing = program(scalars(1), |b, args| {
         b.locate(Some(location.clone()));

@@ -1,7 +1,5 @@
 //! The library's functions by name. Each subject lists its own with [`functions!`].
 
-use std::sync::LazyLock;
-
 use rustc_hash::FxHashMap;
 
 use super::arg::Cursor;
@@ -44,8 +42,8 @@ impl Function {
 }
 
 pub(super) fn find(name: &str) -> Option<&'static Function> {
-    static BY_NAME: LazyLock<FxHashMap<&str, &Function>> =
-        LazyLock::new(|| all().map(|function| (function.name, function)).collect());
+    static BY_NAME: crate::Lazy<FxHashMap<&str, &Function>> =
+        crate::Lazy::new(|| all().map(|function| (function.name, function)).collect());
     BY_NAME.get(name).copied()
 }
 

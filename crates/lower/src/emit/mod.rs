@@ -7,6 +7,7 @@ mod body;
 mod loops;
 mod memory;
 mod point;
+mod polling;
 mod product;
 mod schedule;
 
@@ -196,7 +197,7 @@ impl<'a> Emitter<'a> {
         let last = match control {
             Control::Counted { counter, trips, reverse } => {
                 let steps = if reverse { (trips - 1, trips, -1) } else { (0, trips, 1) };
-                self.repeat(steps, &initial, |emitter, position, current| {
+                self.repeat_polling(steps, blocks, &initial, |emitter, position, current| {
                     emitter.counters.insert(counter, position);
                     emitter.isolated(|emitter| {
                         let value =
@@ -210,10 +211,12 @@ impl<'a> Emitter<'a> {
                     run(emitter, &blocks[0], current)
                 })
             }
-            Control::While { flag } => self.repeat_while(&initial, |emitter, is_body, current| {
-                let next = run(emitter, &blocks[usize::from(is_body)], current);
-                if is_body { next } else { vec![emitter.condition(flag)] }
-            }),
+            Control::While { flag } => {
+                self.repeat_while_polling(blocks, &initial, |emitter, is_body, current| {
+                    let next = run(emitter, &blocks[usize::from(is_body)], current);
+                    if is_body { next } else { vec![emitter.condition(flag)] }
+                })
+            }
             Control::Switch { index } => {
                 let count = blocks.len() as i64;
                 let index = self

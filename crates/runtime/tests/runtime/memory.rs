@@ -64,8 +64,8 @@ fn literals_round_trip_in_every_dtype() {
         for shape in [&[][..], &[0, 2], &[2, 3]] {
             let elements = (-2..).map(|x| Scalar::from_int(dtype, x)).take(shape.iter().product());
             let tensor = Tensor::from_scalars(dtype, shape, elements.clone()).unwrap();
-            assert!(tensor.to_literal().elements().eq(elements));
-            assert_eq!(Tensor::from_literal(&tensor.to_literal()).unwrap(), tensor);
+            assert!(tensor.to_literal().unwrap().elements().eq(elements));
+            assert_eq!(Tensor::from_literal(&tensor.to_literal().unwrap()).unwrap(), tensor);
         }
     }
 }

@@ -38,7 +38,9 @@ fn with_weights(program: &Program, first: usize) -> Program {
     let mut b = Builder::new();
     let mut args = b.params(program.param_types()[..first].iter().map(Type::clone));
     for weight in &arguments(program)[first..] {
-        args.push(b.apply(Op::Source(Source::Constant(weight.to_literal())), &[]).unwrap());
+        args.push(
+            b.apply(Op::Source(Source::Constant(weight.to_literal().unwrap())), &[]).unwrap(),
+        );
     }
     let results = b.inline(program, &args).unwrap();
     b.finish(&results)

@@ -25,7 +25,7 @@ impl Tangle {
         let known = known.iter().copied().rfind(|&value| *self.b.ty(value) == ty);
         match (known, self.rng.usize(..3)) {
             (Some(value), 0) => Ok(value),
-            (_, 1) => self.b.constant(random_tensor(&mut self.rng, &ty).to_literal()),
+            (_, 1) => self.b.constant(random_tensor(&mut self.rng, &ty).to_literal().unwrap()),
             _ => Ok(self.b.param("x", ty)),
         }
     }

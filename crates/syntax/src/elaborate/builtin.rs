@@ -2,12 +2,11 @@
 //! arguments and which options the form takes, and the help when a user gets those wrong.
 
 use std::ops::Index;
-use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 use tensure_ir::composite::Operand;
 use tensure_ir::op::{Binary, Compare, Elementwise, Factor, RuleKind, Unary};
-use tensure_ir::{Op, Result, error};
+use tensure_ir::{Lazy, Op, Result, error};
 use tensure_transform as transform;
 
 use super::Elaborator;
@@ -121,7 +120,7 @@ const ALIASES: &[(&str, Elementwise)] = &[
     ("where", Elementwise::Select),
 ];
 
-static TABLE: LazyLock<FxHashMap<&str, Builtin>> = LazyLock::new(|| {
+static TABLE: Lazy<FxHashMap<&str, Builtin>> = Lazy::new(|| {
     let name = |usage: &'static str| usage.split(' ').next().unwrap_or(usage);
     let unary = Unary::ALL.iter().map(|&op| (op.name(), Elementwise::Unary(op)));
     let binary = Binary::ALL.iter().map(|&op| (op.name(), Elementwise::Binary(op)));

@@ -16,7 +16,7 @@ use tensure_transform as transform;
 use super::builtin::{Builtin, Call};
 use super::scope::Local;
 use super::tensor::axis;
-use super::{Elaborator, MAX_NODES, Role};
+use super::{Elaborator, Role};
 use crate::reader::Form;
 use crate::sizes::Symbols;
 
@@ -275,9 +275,10 @@ impl<'s> Elaborator<'s> {
         let frame = self.scope.leave();
         let (mut program, captures) = (frame.builder.finish(&results), frame.captures);
         ensure!(
-            program.total_nodes() <= MAX_NODES,
+            program.total_nodes() <= Program::MAX_NODES,
             Limit,
-            "with its regions, this has more than {MAX_NODES} ops"
+            "with its regions, this has more than {} ops",
+            Program::MAX_NODES
         );
         if !captures.is_empty() {
             // The captures were found as the body was built, but they must come first.

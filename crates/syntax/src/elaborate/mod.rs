@@ -26,8 +26,6 @@ pub(crate) use tensor::{is_plain_cast, is_plain_elementwise, padded_span};
 
 /// How many nodes calls may copy and loops may elaborate again, beyond the text's own.
 const MAX_EXPANSION: usize = 4_000_000;
-/// How many nodes a program may have, with a region counted at each use, as later passes meet it.
-const MAX_NODES: usize = 16_000_000;
 /// How deep elaboration may recurse: through nested forms, and into the functions that they use.
 const MAX_DEPTH: usize = 2 * reader::MAX_DEPTH;
 
@@ -94,9 +92,7 @@ pub(crate) fn file(text: &str, file: Arc<str>, atoms: Option<&dyn Vocabulary>) -
     }
     names.into_iter().try_for_each(|name| elaborator.global(name).map(drop))?;
     let Some(main) = elaborator.global("main")? else {
-        let start = forms
-            .last()
-            .map_or(Location { file: file.clone(), line: 1, column: 1 }, Form::location);
+        let start = forms.last().map_or(Location::new(file.clone(), 1, 1), Form::location);
         let error = error!(Syntax, "there is no `main`").at(Some(&start));
         return Err(error.with_help("write `(def main NAME)`, or one expression outside any `def`"));
     };

@@ -8,6 +8,7 @@ mod infix;
 mod limits;
 mod refinements;
 mod round_trip;
+mod saved;
 
 use tensure_ir::{Code, Error, Program, Result};
 use tensure_runtime::Tensor;

@@ -9,7 +9,7 @@ mod region;
 mod scatter;
 
 use tensure_ir::op::{Binary, Elementwise, Monoid};
-use tensure_ir::{Builder, DType, Error, Op, Program, Result, Value, error};
+use tensure_ir::{Builder, DType, Error, Op, Pass, Program, Result, Value, error};
 
 use crate::lean::Lean;
 pub(crate) use factor::mirrored;
@@ -83,7 +83,10 @@ fn apply(b: &mut Builder, op: &Op, args: &[Dual], mode: Mode) -> Result<Vec<Dual
     let y = b.apply_all(op.clone(), &x)?;
     let tangent = match poison(varying) {
         Some(error) => Tangent::Poisoned(error),
-        None => rule(b, op, args, y[y.len() - 1], mode)?,
+        None => {
+            let pass = if mode == Mode::Forward { Pass::Tangent } else { Pass::Backward };
+            b.in_pass(pass, |b| rule(b, op, args, y[y.len() - 1], mode))?
+        }
     };
     // Only `slogdet` has two results, and its first, a sign, is a constant like a comparison.
     let mut results: Vec<_> = y.into_iter().map(Dual::constant).collect();

@@ -67,7 +67,7 @@ pub(crate) fn transpose(
         seed.map(|seed| pass.add(b, result, seed)).transpose()?;
     }
     for node in linear.into_iter().rev() {
-        located(b, node, |b| pass.step(b, node))?;
+        located(b, node, |b| b.in_pass(tensure_ir::Pass::Backward, |b| pass.step(b, node)))?;
     }
     let cotangents = program.params().iter().map(|param| pass.take(b, param.value));
     Ok(Transposed {

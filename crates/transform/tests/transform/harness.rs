@@ -104,7 +104,7 @@ impl Spell for Builder {
     }
 
     fn on_line(&mut self, line: u32) -> &mut Self {
-        self.locate(Some(Location { file: "test".into(), line, column: 0 }));
+        self.locate(Some(Location::new("test", line, 0)));
         self
     }
 }

@@ -8,7 +8,7 @@ mod rows;
 
 use std::any::Any;
 use std::f64::consts::TAU;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use rustfft::num_complex::Complex;
 use tensure_ir::{DType, Result, error};
@@ -17,7 +17,7 @@ use self::columns::Columns;
 use self::rows::Rows;
 use super::matrix::Real;
 use super::{Kernel, Shared};
-use crate::lock_cache;
+use crate::CacheLock;
 
 /// The tables kept for reuse cover at most this many points, at some tens of bytes each.
 const MOST_CACHED_POINTS: usize = 1 << 22;
@@ -74,21 +74,23 @@ impl<T: Real, const L: usize> Kernel for Hartley<T, L> {
 }
 
 /// Tables with their lengths, the most recently used last.
-static TABLES: Mutex<Vec<(usize, Arc<dyn Any + Send + Sync>)>> = Mutex::new(Vec::new());
+static TABLES: CacheLock<Vec<(usize, Arc<dyn Any + Send + Sync>)>> = CacheLock::new(Vec::new());
 
 /// The tables for length `n`, made only if no recent plan had them.
 fn cached<T: Any + Send + Sync>(n: usize, make: fn(usize) -> T) -> Result<Arc<T>> {
-    let found = lock_cache(&TABLES).and_then(|mut cache| {
+    let found = {
+        let mut cache = TABLES.lock();
         let position = cache.iter().position(|(length, tables)| *length == n && tables.is::<T>());
-        cache.remove(position?).1.downcast().ok()
-    });
+        position.and_then(|position| cache.remove(position).1.downcast().ok())
+    };
     // Planning aborts if memory runs out, so ask for about as much beforehand.
     if found.is_none() && Vec::<Complex<f64>>::new().try_reserve_exact(2 * n).is_err() {
         return Err(error!(Limit, "out of memory: cannot plan a Hartley transform of length {n}")
             .with_help("transform shorter axes"));
     }
     let tables = found.unwrap_or_else(|| Arc::new(make(n)));
-    if let Some(mut cache) = lock_cache(&TABLES).filter(|_| n <= MOST_CACHED_POINTS) {
+    if n <= MOST_CACHED_POINTS {
+        let mut cache = TABLES.lock();
         cache.push((n, tables.clone()));
         while cache.len() > MOST_CACHED_TABLES
             || cache.iter().map(|(length, _)| length).sum::<usize>() > MOST_CACHED_POINTS

@@ -1,0 +1,52 @@
+//! Programs to and from files and pickles.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+use tensure_driver::{Calling, Loaded, ProgramFile, file};
+use tensure_ir::error;
+
+use crate::failure::Fallible;
+use crate::program::Program;
+use crate::transforms::detached;
+
+/// The program in a file; the outline of its arguments and results, if Python saved it; and else
+/// whether a lone result comes in a tuple.
+#[pyfunction]
+pub fn load(
+    py: Python<'_>,
+    path: PathBuf,
+    strict: bool,
+) -> Fallible<(Program, Option<String>, bool)> {
+    let Loaded { checked, calling, .. } =
+        detached(py, || Ok(ProgramFile::open(&path)?.load(strict)?))?;
+    Ok(match calling {
+        Calling::Python(outline) => (Program(checked), Some(outline), false),
+        Calling::Flat | Calling::Tuple => (Program(checked), None, calling == Calling::Tuple),
+    })
+}
+
+#[pyfunction]
+pub fn save(py: Python<'_>, program: &Program, path: PathBuf, outline: String) -> Fallible<()> {
+    detached(py, || Ok(program.0.save(&path, &Calling::Python(outline))?))
+}
+
+/// What [`unpickle_program`] reads.
+pub fn pickle<'py>(py: Python<'py>, program: &Program) -> Fallible<Bound<'py, PyBytes>> {
+    let image = detached(py, || Ok(program.0.image(&Calling::Flat)?))?;
+    let size = image.size().try_into().map_err(|_| error!(Limit, "the program is too large"))?;
+    Ok(PyBytes::new_with(py, size, |mut bytes| Ok(image.write(&mut bytes)?))?)
+}
+
+#[pyfunction]
+pub fn unpickle_program(py: Python<'_>, bytes: &[u8]) -> Fallible<Program> {
+    detached(py, || Ok(Program(Loaded::from_bytes(bytes, "a pickled program", false)?.checked)))
+}
+
+/// Replaces a file in one step, or leaves it as it was.
+#[pyfunction]
+pub fn write_file(py: Python<'_>, path: PathBuf, bytes: &[u8]) -> Fallible<()> {
+    detached(py, || Ok(file::replace(&path, |file| file.write_all(bytes))?))
+}
