@@ -83,6 +83,10 @@ fn binary(op: BinaryOp, lane: Lane, a: u64, b: u64) -> u64 {
         BinaryOp::Min if compare(Compare::Lt, lane, a, b) => a,
         BinaryOp::Max if compare(Compare::Gt, lane, a, b) => a,
         BinaryOp::Min | BinaryOp::Max => b,
+        BinaryOp::DotHalves => {
+            let half = |bits: u64, shift: u32| i64::from((bits >> shift) as i16);
+            (half(a, 0) * half(b, 0) + half(a, 16) * half(b, 16)) as u64
+        }
         BinaryOp::And => a & b,
         BinaryOp::Or => a | b,
         BinaryOp::Xor => a ^ b,
@@ -187,6 +191,11 @@ impl Evaluator<'_> {
             Expr::Shuffle(x, ref pattern) => at(x, pattern[i].into()),
             Expr::Half(x, upper) => at(x, i + lanes * usize::from(upper)),
             Expr::Join(lower, upper) => at([lower, upper][2 * i / lanes], i % (lanes / 2)),
+            Expr::Interleave(a, b, upper) => {
+                let block = 16 / lane.bytes();
+                let first = i / block * block + usize::from(upper) * block / 2;
+                at([a, b][i % 2], first + i % block / 2)
+            }
             Expr::Unary(op, x) => rounded(lane, unary(op, number(x))),
             Expr::Binary(op, a, b) => binary(op, lane, at(a, i), at(b, i)),
             Expr::Fma { a, b, c, negate_product, negate_addend } => {

@@ -306,6 +306,8 @@ impl Generator {
             self.pick(&BITWISE)
         } else if lane.is_float() {
             self.pick(&[Add, Sub, Mul, Div, Min, Max])
+        } else if lane == Lane::I32 && self.one_in(8) {
+            BinaryOp::DotHalves
         } else {
             self.pick(&[Add, Sub, Mul, Mul, Min, Max, Shl, ShrLogical, ShrArithmetic])
         };
@@ -430,7 +432,11 @@ impl Generator {
             let x = self.operand(lane, lanes);
             let random: Vec<_> = (0..lanes).map(|_| self.rng.usize(..lanes)).collect();
             let group = 1 << self.rng.u32(..=lanes.ilog2());
-            match self.rng.u8(..4) {
+            match self.rng.u8(..5) {
+                4 if lanes * lane.bytes() >= 16 => {
+                    let zipped = Expr::Interleave(x, self.operand(lane, lanes), self.rng.bool());
+                    self.b.define(zipped, Ty::Vector(lane, lanes))
+                }
                 0 => self.b.shuffle(x, |i| i ^ random[0]),
                 1 => self.b.shuffle(x, |i| i / group * group + random[i] % group),
                 2 => self.b.shuffle(x, |i| random[i / group] / group * group + i % group),

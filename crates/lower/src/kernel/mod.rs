@@ -153,6 +153,8 @@ pub enum BinaryOp {
     ShrArithmetic,
     /// `a * 2^floor(b)` on floats, rounded once; unspecified if `a` is NaN and `b` infinite.
     Scale,
+    /// Reads `I32` lanes as two signed 16-bit halves each, and adds the products of like halves.
+    DotHalves,
 }
 
 /// A host function that [`Expr::Patch`] calls for one lane.
@@ -202,6 +204,9 @@ pub enum Expr {
     Assemble(Vec<Var>),
     /// Lane `i` is the operand's lane `pattern[i]`; not for masks.
     Shuffle(Var, Vec<u8>),
+    /// Within each 16 bytes, lanes of the two in turn: those of the lower or, if true, the upper
+    /// eight bytes. The vectors have at least 16 bytes, and are not masks.
+    Interleave(Var, Var, bool),
     /// The lower or, if true, the upper half of the lanes; not for masks.
     Half(Var, bool),
     /// A lower and an upper half together; not for masks.
@@ -264,6 +269,7 @@ impl Expr {
             | Expr::Bitcast(x) => visit(x),
             Expr::Index(_, a, b)
             | Expr::Join(a, b)
+            | Expr::Interleave(a, b, _)
             | Expr::Binary(_, a, b)
             | Expr::Compare(_, a, b) => [a, b].into_iter().for_each(visit),
             Expr::Fma { a, b, c, .. } | Expr::Select(a, b, c) => {

@@ -144,6 +144,11 @@ impl Selector<'_> {
             Add => shape.pick(Vpaddd, Vpaddq),
             Sub => shape.pick(Vpsubd, Vpsubq),
             Mul => return self.multiply(shape, a, b),
+            BinaryOp::DotHalves => {
+                // This instruction cannot broadcast from memory.
+                let args = [self.in_register(a, shape), self.anywhere_whole(b, shape, read)];
+                return self.vector(shape.size(), Mnemonic::Vpmaddwd, &args);
+            }
             Min if lacking => return self.keep_first_if(Compare::Lt, shape, a, b),
             Max if lacking => return self.keep_first_if(Compare::Gt, shape, a, b),
             Min => shape.pick(Vpminsd, Vpminsq),

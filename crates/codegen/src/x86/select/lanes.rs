@@ -3,7 +3,7 @@
 use iced_x86::Mnemonic::{
     Vbroadcastsd, Vbroadcastss, Vextractf32x4, Vextractf32x8, Vextractf128, Vinsertf32x4,
     Vinsertf32x8, Vinsertf128, Vinsertps, Vmovddup, Vmovhps, Vmovups, Vperm2f128, Vpermilps,
-    Vpermpd, Vpermps, Vshuff32x4, Vshufps, Vunpcklpd, Vunpcklps,
+    Vpermpd, Vpermps, Vshuff32x4, Vshufps, Vunpckhpd, Vunpckhps, Vunpcklpd, Vunpcklps,
 };
 use regalloc2::VReg;
 use smallvec::SmallVec;
@@ -105,6 +105,12 @@ impl Selector<'_> {
             _ => Vinsertf32x8,
         };
         self.vector(size, insert, &[lower, upper, Arg::byte(1)])
+    }
+
+    pub(super) fn interleave(&mut self, a: Var, b: Var, upper: bool) -> VReg {
+        let shape = self.shape(a);
+        let forms = shape.pick([Vunpcklps, Vunpckhps], [Vunpcklpd, Vunpckhpd]);
+        self.packed(forms[usize::from(upper)], shape, a, b)
     }
 
     pub(super) fn assemble(&mut self, parts: &[Var], shape: Shape) -> VReg {

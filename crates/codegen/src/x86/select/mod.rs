@@ -227,6 +227,7 @@ impl<'a> Selector<'a> {
                 self.slice(x, if upper { shape.lanes } else { 0 }, shape)
             }
             Expr::Join(lower, upper) => self.join(lower, upper),
+            Expr::Interleave(a, b, upper) => self.interleave(a, b, upper),
             Expr::Unary(op, x) => self.unary(op, self.shape(var), x.into()),
             Expr::Binary(op, a, b) => self.binary(op, self.shape(var), a, b),
             Expr::Fma { a, b, c, negate_product, negate_addend } => {
