@@ -13,13 +13,12 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, OnceLock};
 
 use smallvec::SmallVec;
-use tensure_ir::{Dim, Error, Literal, Program, Result, Sizes, Symbol, Type, ensure, error};
+use tensure_ir::{Dim, Error, Program, Result, Sizes, Symbol, Type, ensure, error};
 use tensure_lower::outline::Outline;
 use tensure_lower::{Failure, Frame, Home, HostCall, Job, Kernel, Phase};
-use tensure_runtime::{
-    Block, CacheLock, Heap, Routine, Tensor, interrupt, parallel_for, with_scratch,
-};
+use tensure_runtime::{CacheLock, Routine, Tensor, interrupt, parallel_for, with_scratch};
 
+use crate::constants::{Constants, Order};
 use crate::{Code, Isa};
 
 type StepsFunction = unsafe extern "C" fn(*const Frame, *mut u8, *mut Call, HostFunction) -> usize;
@@ -55,19 +54,6 @@ pub struct Executable {
     results: Vec<Type>,
     kernels: usize,
 }
-
-/// What every call reads and none writes.
-struct Constants {
-    /// The bytes of each of `_literals`.
-    table: Vec<*const u8>,
-    _literals: Vec<Literal>,
-    persistent: Option<Block>,
-}
-
-// SAFETY: the table points into literals that are owned here and never change.
-unsafe impl Send for Constants {}
-// SAFETY: as above.
-unsafe impl Sync for Constants {}
 
 /// A [`Job`] that is ready to run.
 enum Task {
@@ -114,14 +100,12 @@ impl Executable {
             Internal,
             "sizes must be known to compile"
         );
-        let plan = tensure_lower::lower(program, options.lowering())?;
-        let constants = Constants {
-            table: plan.literals.iter().map(|literal| literal.bytes().as_ptr()).collect(),
-            _literals: plan.literals,
-            persistent: (plan.persistent_bytes > 0)
-                .then(|| Heap::allocate(plan.persistent_bytes))
-                .transpose()?,
-        };
+        let mut orders = vec![];
+        let plan = tensure_lower::lower(program, options.lowering(), &mut |recipe, bytes| {
+            orders.push(Order::new(isa, recipe, bytes));
+            orders.last().is_some_and(Order::is_filled)
+        })?;
+        let constants = Constants::new(&plan, orders)?;
         let tasks =
             plan.jobs.into_iter().map(|job| Task::new(job, options)).collect::<Result<_>>()?;
         let code = Code::compile(&plan.functions, isa)?;
@@ -136,6 +120,7 @@ impl Executable {
         };
         // SAFETY: the prologue touches no input or output, and no call can read the persistent memory yet.
         unsafe { executable.run_phase(&plan.prologue, &[], &[]) }?;
+        executable.constants.publish();
         Ok(executable)
     }
 
@@ -186,9 +171,10 @@ impl Executable {
             + self.tasks.iter().filter_map(tile_bytes).max().unwrap_or(0)
     }
 
-    /// The memory that the code and its precomputed constants hold.
+    /// The memory that the code and its precomputed constants hold, but for those that an
+    /// earlier program made.
     pub fn held_bytes(&self) -> usize {
-        self.code.size() + self.constants.persistent.as_ref().map_or(0, Block::capacity)
+        self.code.size() + self.constants.added_bytes()
     }
 
     pub fn disassemble(&self) -> String {
@@ -203,10 +189,8 @@ impl Executable {
         inputs: &[*const u8],
         outputs: &[*mut u8],
     ) -> Result<()> {
-        let persistent =
-            self.constants.persistent.as_ref().map_or(std::ptr::null_mut(), Block::as_ptr);
-        let (inputs, outputs, literals) =
-            (inputs.as_ptr(), outputs.as_ptr(), self.constants.table.as_ptr());
+        let (inputs, outputs) = (inputs.as_ptr(), outputs.as_ptr());
+        let (literals, persistent) = (self.constants.table(), self.constants.persistent());
         with_scratch(phase.arena_bytes + phase.scratch_bytes, |arena| {
             let frame = Frame { inputs, outputs, literals, persistent, arena };
             let scratch = arena.wrapping_add(phase.arena_bytes);

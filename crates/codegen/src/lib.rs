@@ -1,6 +1,7 @@
 //! Turns kernels into machine code.
 
 mod code;
+mod constants;
 mod executable;
 mod isa;
 mod x86;

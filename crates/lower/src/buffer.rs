@@ -7,12 +7,18 @@ use tensure_ir::DType;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct BufferId(u32);
 
+impl BufferId {
+    pub fn at(position: usize) -> Self {
+        Self(position as u32)
+    }
+}
+
 /// Where a buffer lives.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Home {
     Input(usize),
     Output(usize),
-    /// One of the plan's constants.
+    /// One of the plan's constants, or after those one that it shares with other plans.
     Literal(usize),
     /// A temporary that has no place yet.
     Unplaced,
@@ -45,7 +51,7 @@ pub struct Buffers(Vec<Buffer>);
 impl Buffers {
     pub fn add(&mut self, dtype: DType, len: i64, home: Home) -> BufferId {
         self.0.push(Buffer { dtype, len, home });
-        BufferId(self.0.len() as u32 - 1)
+        BufferId::at(self.0.len() - 1)
     }
 
     pub fn temporary(&mut self, dtype: DType, len: i64) -> BufferId {

@@ -150,6 +150,11 @@ impl Index {
         (Index { terms: kept, offset: 0 }, Index { terms: rest, offset: self.offset })
     }
 
+    /// The terms that depend on `axis`, and everything else.
+    pub fn split_on(&self, axis: usize) -> (Index, Index) {
+        self.partition(|atom, _| Index::from(atom.clone()).depends_on(axis))
+    }
+
     /// Writes the index as `multiple * divisor + rest`, moving whole terms only.
     fn split_multiples(&self, divisor: i64) -> (Index, Index) {
         let (mut multiple, mut rest) = self.partition(|_, scale| scale % divisor == 0);
@@ -166,6 +171,15 @@ impl Index {
         let carry = least.div_euclid(divisor);
         if carry == greatest.div_euclid(divisor) {
             return (multiple + carry, rest + -carry * divisor);
+        }
+        // Terms that never carry into a factor of the divisor stay out of the division.
+        for &(_, factor) in rest.terms.iter().filter(|term| term.1 > 1 && divisor % term.1 == 0) {
+            let (outer, inner) = rest.split_multiples(factor);
+            let (least, greatest) = inner.range(&whole(extents));
+            if least >= 0 && greatest < factor {
+                let (quotient, remainder) = outer.divide(divisor / factor, extents);
+                return (multiple + quotient, remainder * factor + inner);
+            }
         }
         let rest = Rc::new(rest);
         (

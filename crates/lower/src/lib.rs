@@ -16,11 +16,13 @@ mod plan;
 mod prepare;
 mod promote;
 pub mod scalar;
+mod share;
 mod step;
 mod tile;
 
 pub use buffer::Home;
 pub use plan::{Frame, Job, Kernel, Phase, Plan};
+pub use share::{Pantry, Recipe};
 pub use step::{Failure, HostCall};
 use tensure_ir::{Program, Result};
 
@@ -40,9 +42,10 @@ pub struct Options {
 }
 
 /// The steps of the prologue and of a call, fused and tiled.
-fn schedule(program: &Program, options: Options) -> Result<Built> {
+fn schedule(program: &Program, options: Options, pantry: Pantry) -> Result<Built> {
     let mut built = build::build(program, options)?;
-    let Built { buffers, blocks, .. } = &mut built;
+    let Built { buffers, blocks, literals, .. } = &mut built;
+    share::share(blocks, buffers, literals, pantry);
     blocks.iter_mut().for_each(|block| fuse::fuse(block, options.fuse));
     fuse::drop_unread(blocks, buffers);
     elide::elide(blocks, buffers);
@@ -52,15 +55,15 @@ fn schedule(program: &Program, options: Options) -> Result<Built> {
 
 /// Describes the kernels that [`lower`] makes of the program.
 pub fn describe(program: &Program, options: Options) -> Result<Outline> {
-    let Built { buffers, blocks, .. } = schedule(program, options)?;
+    let Built { buffers, blocks, .. } = schedule(program, options, &mut |_, _| false)?;
     let mut describer = Describer::new(program, &buffers);
     let [prologue, call] = [&blocks[0], &blocks[1]].map(|block| describer.block(block, 0));
     Ok(Outline { prologue, call, kernels: count_kernels(&blocks[1]) })
 }
 
 /// Plans a program whose shapes have no symbols.
-pub fn lower(program: &Program, options: Options) -> Result<Plan> {
-    let Built { mut buffers, literals, blocks, .. } = schedule(program, options)?;
+pub fn lower(program: &Program, options: Options, pantry: Pantry) -> Result<Plan> {
+    let Built { mut buffers, literals, blocks, .. } = schedule(program, options, pantry)?;
     let [prologue, call] = [&blocks[0], &blocks[1]];
     promote::promote(
         [prologue, call].into_iter().flat_map(|block| promote::functions(block)),

@@ -3,12 +3,14 @@
 use tensure_ir::DType;
 
 use crate::buffer::Buffers;
-use crate::index::Index;
+use crate::index::{Atom, Index};
 use crate::kernel::Target;
 use crate::nest::{Access, Nest, Product, Term, TermId};
 
-/// How many steps along `k` one pass over a tile takes. A panel of this depth stays in cache.
+/// The most steps along `k` that one pass over a tile takes.
 pub const DEPTH: i64 = 400;
+/// How much of an operand is kept in the second cache while the other goes by.
+pub const BLOCK_BYTES: i64 = 200 << 10;
 
 /// The columns of the right operand that one register tile covers.
 pub fn panel_width(target: Target, dtype: DType) -> i64 {
@@ -21,6 +23,11 @@ pub fn tile_rows(target: Target, vectors: i64) -> i64 {
     ((target.vector_registers as i64 - vectors - 2) / vectors).min(12)
 }
 
+/// The largest divisor of `extent` that is at most `most`.
+pub fn dividing_part(extent: i64, most: i64) -> i64 {
+    (1..=most.min(extent)).rev().find(|size| extent % size == 0).unwrap_or(1)
+}
+
 /// The left and the right operand of a product nest.
 pub fn operands(nest: &Nest) -> [&Access; 2] {
     let access = |term: Option<TermId>| match term.map(|term| nest.term(term)) {
@@ -28,6 +35,20 @@ pub fn operands(nest: &Nest) -> [&Access; 2] {
         _ => unreachable!("a product multiplies two loads"),
     };
     [access(Some(nest.outputs[0].value)), access(nest.outputs[0].factor)]
+}
+
+/// How many steps along `k` the left operand takes with one stride, before it may jump.
+pub fn run_length(nest: &Nest) -> i64 {
+    let k = nest.extents.len() - 1;
+    let mut length = nest.extents[k];
+    operands(nest)[0].at.for_each_atom(&mut |atom| {
+        if let Atom::Quotient(x, divisor) | Atom::Remainder(x, divisor) = atom
+            && x.stride(k) == Some(1)
+        {
+            length = length.min(*divisor);
+        }
+    });
+    length
 }
 
 /// Makes `nest` read its right operand from dense panels, and gives the nest that writes them.

@@ -74,7 +74,7 @@ impl Term {
 }
 
 /// How the values at the points reach an output.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Hash)]
 pub enum Mode {
     /// Each point has an element of its own.
     Store,
@@ -86,7 +86,7 @@ pub enum Mode {
     Update(Option<Monoid>),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub struct Output {
     pub to: Access,
     pub mode: Mode,
@@ -376,15 +376,34 @@ impl Nest {
     /// Drops the axes of extent 1 from `first` on, and joins those that every index walks as one.
     pub fn coalesced(mut self, first: usize) -> Nest {
         while let Some((gone, into)) = self.needless_axis(first) {
-            let mut axes: Vec<_> =
-                (0..self.extents.len()).map(|a| Index::axis(a - usize::from(a > gone))).collect();
-            axes[gone] = 0.into();
-            let mut extents = self.extents.clone();
-            into.into_iter().for_each(|inner| extents[inner] *= self.extents[gone]);
-            extents.remove(gone);
-            self = self.reindex(&axes, extents);
+            self = self.without_axis(gone, into);
         }
         self
+    }
+
+    /// Drops an axis, whose steps the axis `into` takes over unless it has only one.
+    pub fn without_axis(&self, gone: usize, into: Option<usize>) -> Nest {
+        let mut axes: Vec<_> =
+            (0..self.extents.len()).map(|a| Index::axis(a - usize::from(a > gone))).collect();
+        axes[gone] = 0.into();
+        let mut extents = self.extents.clone();
+        into.into_iter().for_each(|inner| extents[inner] *= self.extents[gone]);
+        extents.remove(gone);
+        self.reindex(&axes, extents)
+    }
+
+    /// Whether every index walks the two axes as one.
+    pub fn adjoin(&self, outer: usize, inner: usize) -> bool {
+        let scale = |index: &Index, axis| {
+            index.terms().iter().find(|term| term.0 == Atom::Axis(axis)).map_or(0, |term| term.1)
+        };
+        let level =
+            |index: &Index| scale(index, outer) == scale(index, inner) * self.extents[inner];
+        self.indices().all(|index| {
+            let mut adjoin = level(index);
+            index.for_each_atom(&mut |atom| adjoin &= atom.operand().is_none_or(level));
+            adjoin
+        })
     }
 
     /// An axis that can go, and the inner axis that takes over its steps, if it has any.
@@ -393,20 +412,6 @@ impl Nest {
         if let Some(unit) = free().find(|&axis| self.extents[axis] == 1) {
             return Some((unit, None));
         }
-        let adjoin = |index: &Index, outer: usize, inner: usize| {
-            let scale = |index: &Index, axis| {
-                index
-                    .terms()
-                    .iter()
-                    .find(|term| term.0 == Atom::Axis(axis))
-                    .map_or(0, |term| term.1)
-            };
-            let level =
-                |index: &Index| scale(index, outer) == scale(index, inner) * self.extents[inner];
-            let mut adjoin = level(index);
-            index.for_each_atom(&mut |atom| adjoin &= atom.operand().is_none_or(level));
-            adjoin
-        };
         let pairs = free().flat_map(|outer| free().map(move |inner| (outer, inner)));
         pairs
             .filter(
@@ -414,7 +419,7 @@ impl Nest {
                     if self.is_ordered() { inner == outer + 1 } else { inner != outer }
                 },
             )
-            .find(|&(outer, inner)| self.indices().all(|index| adjoin(index, outer, inner)))
+            .find(|&(outer, inner)| self.adjoin(outer, inner))
             .map(|(outer, inner)| (outer, Some(inner)))
     }
 

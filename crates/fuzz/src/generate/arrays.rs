@@ -117,21 +117,34 @@ pub(super) fn concat(g: &mut Generator, x: Value) -> Result<Value> {
     g.b.concat(&parts, axis)
 }
 
+fn window(g: &mut Generator, axis: usize) -> Window {
+    Window { axis, stride: g.pick(&[1, 1, 2, 3]), dilation: g.pick(&[1, 1, 2]) }
+}
+
+fn span(count: usize, step: usize) -> usize {
+    count.saturating_sub(1) * step
+}
+
+/// Windows along `axis`, of up to `size` elements.
+fn slide(g: &mut Generator, x: Value, axis: usize, size: usize) -> Result<Value> {
+    let (window, length) = (window(g, axis), g.sizes(x)[axis]);
+    let size = size.min(length.div_ceil(window.dilation));
+    let count = (length - span(size, window.dilation)).div_ceil(window.stride);
+    g.layout(Layout::Windows { window, count: count.into(), size: size.into() }, x)
+}
+
 pub(super) fn windows(g: &mut Generator, x: Value) -> Result<Value> {
     let (x, axis) = with_axis(g, x)?;
     let shape = g.sizes(x);
-    let window = Window { axis, stride: g.pick(&[1, 1, 2, 3]), dilation: g.pick(&[1, 1, 2]) };
-    let span = |count: usize, step: usize| count.saturating_sub(1) * step;
     if axis + 1 < shape.len() && g.one_in(2) {
+        let window = window(g, axis);
         let least =
             span(shape[axis], window.stride) + span(shape[shape.len() - 1], window.dilation) + 1;
         let length = (least + g.rng.usize(..3)).into();
         return g.layout(Layout::Overlap { window, length }, x);
     }
-    let size = g.pick(&[1, 2, 3, 3, 5, 19]).min(shape[axis].div_ceil(window.dilation));
-    let count = (shape[axis] - span(size, window.dilation)).div_ceil(window.stride);
-    let windows =
-        g.layout(Layout::Windows { window, count: count.into(), size: size.into() }, x)?;
+    let size = g.pick(&[1, 2, 3, 3, 5, 19]);
+    let windows = slide(g, x, axis, size)?;
     if g.one_in(2) { fold(g, windows, &[shape.len()]) } else { Ok(windows) }
 }
 
@@ -184,9 +197,35 @@ pub(super) fn cumulative(g: &mut Generator, x: Value) -> Result<Value> {
 }
 
 pub(super) fn contract(g: &mut Generator, x: Value) -> Result<Value> {
+    let (order, summed) = (shuffled_axes(g, x), g.pick(&[0, 1, 1, 1, 1, 1, 2]));
+    multiply(g, x, &order, summed.min(order.len()))
+}
+
+/// Multiplies windows along one or two axes, as a convolution or its gradient does.
+pub(super) fn convolve(g: &mut Generator, x: Value) -> Result<Value> {
+    let (mut x, _) = with_axis(g, x)?;
+    let mut order = shuffled_axes(g, x);
+    let sliding: Vec<_> = order.iter().rev().take(g.pick(&[1, 2, 2])).copied().collect();
+    for &axis in &sliding {
+        let length = g.sizes(x)[axis] + g.pick(&[0, 0, 2]);
+        x = resize(g, x, axis, length)?;
+    }
+    for &axis in &sliding {
+        order.insert(0, g.b.rank(x));
+        let size = g.pick(&[1, 2, 3, 3, 5]).min(3 * g.room(x));
+        x = slide(g, x, axis, size)?;
+    }
+    let summed = (sliding.len() + g.pick(&[0, 1, 1])).min(order.len());
+    if g.one_in(4) {
+        order.reverse();
+    }
+    multiply(g, x, &order, summed)
+}
+
+/// Sums over the first axes of `order`, and takes the next few as a batch.
+fn multiply(g: &mut Generator, x: Value, order: &[usize], summed: usize) -> Result<Value> {
     let x = if g.b.dtype(x) == DType::Bool { g.b.cast(x, DType::F32)? } else { x };
-    let (left, order) = (g.sizes(x), shuffled_axes(g, x));
-    let summed = g.pick(&[0, 1, 1, 1, 1, 1, 2]).min(left.len());
+    let left = g.sizes(x);
     let batch = g.pick(&[0, 0, 0, 1, 2]).min(left.len() - summed);
     let volume = |axes: &[usize]| axes.iter().map(|&axis| left[axis].max(1)).product::<usize>();
     // Each axis of the right operand: its size, and its place in `order` unless it is free.

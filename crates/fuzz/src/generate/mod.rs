@@ -147,7 +147,7 @@ struct Generator<'a> {
 type Step = fn(&mut Generator, Value) -> Result<Value>;
 
 /// Each step with its usual weight, and the focus that favours it.
-const STEPS: [(usize, Option<Focus>, Step); 19] = [
+const STEPS: [(usize, Option<Focus>, Step); 20] = [
     (6, None, elementwise::unary),
     (14, None, elementwise::binary),
     (4, None, elementwise::select),
@@ -159,6 +159,7 @@ const STEPS: [(usize, Option<Focus>, Step); 19] = [
     (3, None, arrays::normalize),
     (2, None, arrays::cumulative),
     (5, Some(Focus::Products), arrays::contract),
+    (2, Some(Focus::Products), arrays::convolve),
     (3, Some(Focus::Loops), arrays::gather),
     (3, Some(Focus::Loops), arrays::scatter),
     (2, None, arrays::routine),

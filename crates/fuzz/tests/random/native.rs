@@ -55,7 +55,8 @@ fn compiles_for_other_processors(case: &Case) -> Result<()> {
     for isa in Isa::ALL.into_iter().filter(|isa| !Isa::available().contains(isa)) {
         let options =
             tensure_lower::Options { target: isa.target(), contract_fma: true, fuse: false };
-        Code::compile(&tensure_lower::lower(&case.program, options)?.functions, isa)?;
+        let plan = tensure_lower::lower(&case.program, options, &mut |_, _| false)?;
+        Code::compile(&plan.functions, isa)?;
     }
     Ok(())
 }

@@ -106,7 +106,9 @@ impl Built {
         params: Vec<(Place, Level)>,
         sinks: Vec<Sink>,
     ) -> Result<()> {
-        let (program, here) = (&prepare(program)?, self.here());
+        let here = self.here();
+        let varying: Vec<_> = params.iter().map(|param| param.1 == here).collect();
+        let program = &prepare(program, &varying)?;
         let (places, levels): (Vec<_>, Vec<_>) =
             params.into_iter().map(|(place, level)| (Some(place), level)).unzip();
         let verdicts = storing::decide(program, &levels, here, self.options.fuse);

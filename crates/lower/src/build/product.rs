@@ -1,7 +1,8 @@
 //! Turns a contraction into a product nest over `[batch…, m, n, k]`.
 //!
-//! An operand is read where it lies if each of its groups of axes has one stride. Any other is
-//! first written out in the natural order.
+//! An operand is read where it lies if each of its groups of axes has one stride. The rows and
+//! the summed axes of the left one may also jump, as the windows of a convolution do. Any other
+//! operand is first written out in the natural order.
 
 use tensure_ir::op::{Contract, Monoid};
 use tensure_ir::{Node, Value};
@@ -15,6 +16,9 @@ use crate::step::Step;
 
 /// Axes of an operand that run together, and the axis of the product nest that they follow.
 type Group = (Vec<usize>, usize);
+
+/// The fewest steps along the summed axes that repay a jump.
+const LEAST_RUN: i64 = 2;
 
 impl Scope<'_> {
     pub(super) fn product(&mut self, axes: &Contract, node: &Node) {
@@ -43,10 +47,12 @@ impl Scope<'_> {
 
         let (dtype, level) = (self.dtype(result), self.level(result));
         let at = Index::flatten((0..m + 2).map(Index::axis), &extents);
+        let left = self.operand(a, &a_groups, &extents);
+        let right = self.operand(b, &b_groups, &extents);
         let mut nest = Nest::new(extents);
         nest.is_product = true;
-        let value = nest.add(Term::Load(self.operand(a, &a_groups)), dtype);
-        let factor = Some(nest.add(Term::Load(self.operand(b, &b_groups)), dtype));
+        let value = nest.add(Term::Load(left), dtype);
+        let factor = Some(nest.add(Term::Load(right), dtype));
         nest.outputs.push(Output {
             to: Access { buffer: self.allot(result), at },
             mode: Mode::Fold(Monoid::Sum),
@@ -63,8 +69,8 @@ impl Scope<'_> {
         self.built.blocks[level].push(Step::Nest(nest));
     }
 
-    fn operand(&mut self, value: Value, groups: &[Group]) -> Access {
-        self.strided(value, groups).unwrap_or_else(|| {
+    fn operand(&mut self, value: Value, groups: &[Group], extents: &[i64]) -> Access {
+        self.in_place(value, groups, extents).unwrap_or_else(|| {
             let shape = self.shape(value);
             let order: Vec<_> = groups.iter().flat_map(|group| &group.0).copied().collect();
             let ordered: Vec<_> = order.iter().map(|&axis| shape[axis]).collect();
@@ -89,26 +95,34 @@ impl Scope<'_> {
         })
     }
 
-    fn strided(&mut self, value: Value, groups: &[Group]) -> Option<Access> {
+    fn in_place(&mut self, value: Value, groups: &[Group], extents: &[i64]) -> Option<Access> {
         let shape = self.shape(value);
         let (mut terms, coordinates) = Terms::over(self, &shape);
         let term = terms.at(value, &coordinates);
         let Term::Load(from) = terms.nest.term(term) else { return None };
         let rank = terms.nest.extents.len();
         let mut at = from.at.substitute(&vec![0.into(); rank], &[]);
+        let is_left = groups.last().is_some_and(|group| group.1 == extents.len() - 1);
         for (axes, follows) in groups {
-            let (mut innermost, mut span) = (None, 1);
-            for &axis in axes.iter().rev() {
+            // The extent and the stride of each stretch of axes that run together.
+            let mut stretches: Vec<(i64, i64)> = vec![];
+            for &axis in axes {
                 let Some(own) = (0..rank).find(|&own| coordinates[axis].depends_on(own)) else {
                     continue;
                 };
-                let stride = from.at.stride(own)?;
-                if stride != *innermost.get_or_insert(stride) * span {
+                let (extent, stride) = (shape[axis], from.at.stride(own)?);
+                let outer = stretches.pop_if(|outer| outer.1 == extent * stride);
+                stretches.push((extent * outer.map_or(1, |outer| outer.0), stride));
+            }
+            if let [_, .., (run, _)] = stretches[..] {
+                let is_summed = *follows == extents.len() - 1;
+                if !is_left || is_summed && matrix::dividing_part(run, matrix::DEPTH) < LEAST_RUN {
                     return None;
                 }
-                span *= shape[axis];
             }
-            at = at + Index::axis(*follows) * innermost.unwrap_or(0);
+            let (sizes, strides): (Vec<_>, Vec<_>) = stretches.into_iter().unzip();
+            let steps = Index::axis(*follows).unflatten(&sizes, extents).into_iter().zip(strides);
+            at = steps.fold(at, |at, (step, stride)| at + step * stride);
         }
         Some(Access { buffer: from.buffer, at })
     }

@@ -23,6 +23,22 @@ impl Spot {
             Spot::Coordinates(coordinates) => Index::flatten(coordinates.iter().cloned(), shape),
         }
     }
+
+    /// The coordinates in `to`, if each of its axes is a run of axes of `from`. Going through the
+    /// flat position would take divisions wherever a pad lets coordinates stray.
+    fn reshaped(&self, from: &[i64], to: &[i64]) -> Option<Spot> {
+        let Spot::Coordinates(coordinates) = self else { return None };
+        let mut axes = coordinates.iter().zip(from).filter(|axis| *axis.1 != 1);
+        let join = |&size: &i64| {
+            let (mut coordinate, mut span) = (Index::default(), 1);
+            while span < size {
+                let (inner, &extent) = axes.next()?;
+                (coordinate, span) = (coordinate * extent + inner.clone(), span * extent);
+            }
+            (span == size).then_some(coordinate)
+        };
+        to.iter().map(join).collect::<Option<_>>().map(Spot::Coordinates)
+    }
 }
 
 /// A nest that is being filled with terms.
@@ -77,7 +93,9 @@ impl<'s, 'p> Terms<'s, 'p> {
             }
             Op::Elementwise(op) => self.elementwise(*op, node, spot),
             Op::Layout(Layout::Reshape(_)) => {
-                self.term(node.args[0], &Spot::Flat(spot.flat(&self.scope.shape(value))))
+                let (x, shape) = (node.args[0], self.scope.shape(value));
+                let source = spot.reshaped(&shape, &self.scope.shape(x));
+                self.term(x, &source.unwrap_or_else(|| Spot::Flat(spot.flat(&shape))))
             }
             Op::Layout(layout) => self.layout(layout, node, self.coordinates(value, spot)),
             Op::Reduce { monoid, axes } => {

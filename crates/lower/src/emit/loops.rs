@@ -9,7 +9,7 @@ use tensure_ir::op::{Elementwise, Monoid};
 
 use super::Emitter;
 use super::memory::Timing;
-use super::point::{Coordinate, Point, Spread};
+use super::point::{Coordinate, Point, Spread, Squad};
 use super::schedule::{self, Loop};
 use crate::index::Index;
 use crate::kernel::{IndexOp, Structure, Var};
@@ -40,6 +40,8 @@ struct Walk<'a> {
     /// For each output, the level inside which all loops fold it.
     levels: Vec<usize>,
     lanes: usize,
+    /// The axis that is unrolled so that loads along it can be transposed in registers.
+    across: Option<usize>,
 }
 
 impl Walk<'_> {
@@ -128,7 +130,8 @@ impl Emitter<'_> {
 
     fn walk(&mut self, nest: &Nest, origin: &Point, vector: Option<(usize, usize)>) {
         let first = origin.coordinates.len();
-        let loops = schedule::loops(nest, first, vector, self.target);
+        let across = vector.and_then(|vector| schedule::across(nest, first, vector, self.buffers));
+        let loops = schedule::loops(nest, first, vector, across, self.target);
         let level = |output: &Output| match output.mode {
             Mode::Running(..) => loops.len() - 1,
             _ => {
@@ -142,6 +145,7 @@ impl Emitter<'_> {
             loops,
             levels,
             lanes: vector.map_or(1, |vector| vector.1),
+            across: across.map(|across| across.axis),
         };
         for (position, output) in nest.outputs.iter().enumerate() {
             if let (Mode::Fold(monoid), true) = (output.mode, walk.revisits(position)) {
@@ -223,13 +227,16 @@ impl Emitter<'_> {
         start: Coordinate,
         length: i64,
     ) -> Vec<Point> {
-        let Loop { axis, lanes, .. } = walk.loops[level];
+        let Loop { axis, lanes, copies } = walk.loops[level];
         let copy = |offset: i64| {
             points.iter().cloned().map(move |mut point| {
                 point.coordinates[axis] = start.shifted(offset);
                 if lanes > 1 {
                     point.spread =
                         Some(Spread { axis, lanes, count: lanes.min((length - offset) as usize) });
+                }
+                if lanes == 1 && length == copies as i64 && walk.across == Some(axis) {
+                    point.squad = Some(Squad { axis, position: offset as usize, size: copies });
                 }
                 point
             })

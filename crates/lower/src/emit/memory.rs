@@ -4,7 +4,7 @@
 use tensure_ir::DType;
 
 use super::Emitter;
-use super::point::{Linear, Point, Spread};
+use super::point::{Linear, Point, Spread, Squad};
 use crate::buffer::{BufferId, Home};
 use crate::index::Index;
 use crate::kernel::{Address, BinaryOp, Compare, Expr, IndexOp, Lane, Span, Ty, Var};
@@ -131,12 +131,59 @@ impl Emitter<'_> {
                 let address = self.address(buffer, &from.at, point);
                 self.read(Expr::LoadMasked(address, inside), dtype, lanes, timing)
             }
-            _ => {
+            _ => self.load_square(from, point, timing).unwrap_or_else(|| {
                 let each =
                     (0..count).map(|lane| self.load_one(from, &point.lane(lane), timing)).collect();
                 self.b.assemble(each, lanes)
-            }
+            }),
         }
+    }
+
+    /// Loads 16 bytes along the point's squad for each lane, and transposes them. The builder
+    /// shares that work among the squad.
+    fn load_square(&mut self, from: &Access, point: &Point, timing: Timing) -> Option<Var> {
+        let (Spread { lanes, count, .. }, Squad { axis, position, size }) =
+            point.spread.zip(point.squad)?;
+        let dtype = self.buffers[from.buffer].dtype;
+        let member = |number: usize| {
+            let mut member = point.clone();
+            member.coordinates[axis] =
+                point.coordinates[axis].shifted(number as i64 - position as i64);
+            member
+        };
+        let fits = timing == Timing::Anytime
+            && count == lanes
+            && lanes >= size
+            && size * dtype.bytes() == 16
+            && from.at.stride(axis) == Some(1)
+            && [0, size - 1].iter().all(|&end| self.is_inside(from.buffer, &from.at, &member(end)));
+        if !fits {
+            return None;
+        }
+        let (lane, first) = (scalar::stored_lane(dtype), member(0));
+        let row = |row| {
+            let block = |start| {
+                let address = self.address(from.buffer, &from.at, &first.lane(start));
+                let span = Span { address, bytes: dtype.bytes(), count: size };
+                self.read(Expr::Load(span), dtype, size, timing)
+            };
+            let mut blocks: Vec<_> = (row..lanes).step_by(size).map(block).collect();
+            while blocks.len() > 1 {
+                let ty = Ty::Vector(lane, 2 * self.b.lanes(blocks[0]));
+                let join = |pair: &[Var]| self.b.define(Expr::Join(pair[0], pair[1]), ty);
+                blocks = blocks.chunks(2).map(join).collect();
+            }
+            blocks[0]
+        };
+        let mut rows: Vec<_> = (0..size).map(row).collect();
+        for _round in 0..size.ilog2() {
+            let zip = |i: usize| {
+                let zipped = Expr::Interleave(rows[i / 2], rows[(i + size) / 2], i % 2 == 1);
+                self.b.define(zipped, Ty::Vector(lane, lanes))
+            };
+            rows = (0..size).map(zip).collect();
+        }
+        Some(rows[position])
     }
 
     fn reversed(&mut self, x: Var, count: usize) -> Var {

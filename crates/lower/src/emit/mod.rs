@@ -9,6 +9,7 @@ mod memory;
 mod point;
 mod polling;
 mod product;
+mod register_tile;
 mod schedule;
 
 use rustc_hash::FxHashMap;
@@ -168,13 +169,13 @@ impl<'a> Emitter<'a> {
                 coordinates: [Coordinate::counted(emitter.b.param(2), (0, total - 1))]
                     .into_iter()
                     .collect(),
-                spread: None,
+                ..Point::default()
             };
             let numbers = Index::axis(0).unflatten(counts, &[total]).into_iter().zip(counts);
             let coordinates = numbers.map(|(number, count)| {
                 Coordinate::counted(emitter.value_of(&number, &task), (0, count - 1))
             });
-            let origin = Point { coordinates: coordinates.collect(), spread: None };
+            let origin = Point { coordinates: coordinates.collect(), ..Point::default() };
             nests.iter().for_each(|nest| emitter.nest(nest, &origin));
             let (function, scratch_bytes) = emitter.finish();
             Kernel { function, tiles: total as usize, scratch_bytes }

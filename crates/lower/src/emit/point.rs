@@ -39,6 +39,15 @@ pub struct Point {
     /// Of the first lane.
     pub coordinates: SmallVec<[Coordinate; 6]>,
     pub spread: Option<Spread>,
+    pub squad: Option<Squad>,
+}
+
+/// The point is number `position` of `size` neighbours along `axis` that are evaluated together.
+#[derive(Clone, Copy, Debug)]
+pub struct Squad {
+    pub axis: usize,
+    pub position: usize,
+    pub size: usize,
 }
 
 impl Point {
@@ -58,7 +67,7 @@ impl Point {
 
     /// The single point in one lane.
     pub fn lane(&self, lane: usize) -> Point {
-        let mut point = Point { coordinates: self.coordinates.clone(), spread: None };
+        let mut point = Point { coordinates: self.coordinates.clone(), ..Point::default() };
         if let Some(Spread { axis, .. }) = self.spread {
             point.coordinates[axis] = point.coordinates[axis].shifted(lane as i64);
         }

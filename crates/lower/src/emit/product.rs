@@ -1,58 +1,75 @@
-//! Generates a matrix product: passes of bounded depth over panels of the right operand, and
-//! within a panel a register tile of sums that moves down the rows.
+//! Generates the loops of a matrix product: passes of bounded depth over blocks of the right
+//! operand. A block stays in the second cache while bands of rows go by, and each band meets the
+//! block's panels one register tile at a time.
 //!
 //! An operand that would be walked with a long stride is first copied into scratch, a piece at a
 //! time, by an ordinary nest.
 
-use tensure_ir::{DType, Scalar};
+use tensure_ir::DType;
 
 use super::Emitter;
 use super::point::{Coordinate, Point};
 use crate::index::Index;
-use crate::kernel::{Address, BinaryOp, Expr, IndexOp, Span, Stmt, Structure, Ty, Var};
-use crate::matrix::{self, DEPTH};
+use crate::kernel::Structure;
+use crate::matrix::{self, BLOCK_BYTES, DEPTH, dividing_part};
 use crate::nest::{Access, Nest, Product, Term};
-use crate::scalar;
 
-/// Positions along the axes of a product: those that the loops count, then those within a pass,
-/// a panel and a register tile. They follow the nest's leading and batch axes.
-const PASS: usize = 0;
-const PANEL: usize = 1;
-const BAND: usize = 2;
-const DEEP: usize = 3;
-const COLUMN: usize = 4;
-const ROW: usize = 5;
-const PARTS: usize = 6;
+/// Positions along the axes of a product: those that the loops count, then those within a
+/// register tile. They follow the nest's leading and batch axes.
+pub const PASS: usize = 0;
+pub const BLOCK: usize = 1;
+pub const BAND: usize = 2;
+pub const PANEL: usize = 3;
+/// A stretch of the summed axis along which both operands have one stride.
+pub const RUN: usize = 4;
+pub const DEEP: usize = 5;
+pub const COLUMN: usize = 6;
+pub const ROW: usize = 7;
+const PARTS: usize = 8;
 
 /// The three matrices over the split axes, and where the loops stand.
 #[derive(Clone)]
-struct Operands {
-    left: Access,
-    right: Access,
-    result: Access,
-    dtype: DType,
+pub struct Operands {
+    pub left: Access,
+    pub right: Access,
+    pub result: Access,
+    /// The right operand as the next block will read it, if that is worth fetching ahead.
+    pub upcoming: Option<Access>,
+    pub dtype: DType,
     /// The position of [`PASS`] among the axes.
-    base: usize,
-    extents: Vec<i64>,
-    point: Point,
-    /// Whether the result already holds a partial sum.
-    accumulates: bool,
+    pub base: usize,
+    pub extents: Vec<i64>,
+    pub point: Point,
 }
 
 impl Operands {
-    fn extent(&self, part: usize) -> i64 {
+    pub fn extent(&self, part: usize) -> i64 {
         self.extents[self.base + part]
     }
 
-    fn stride(&self, access: &Access, part: usize) -> i64 {
-        access.at.stride(self.base + part).expect("a product's operands are strided")
+    pub fn stride(&self, access: &Access, part: usize) -> Option<i64> {
+        access.at.stride(self.base + part)
     }
+
+    fn with_extent(mut self, part: usize, extent: i64) -> Self {
+        self.extents[self.base + part] = extent;
+        self
+    }
+}
+
+fn count(extent: i64, size: i64) -> i64 {
+    (extent + size - 1) / size
 }
 
 /// `extent` in nearly equal parts of at most `most`.
 fn even_part(extent: i64, most: i64) -> i64 {
-    let parts = (extent + most - 1) / most;
-    (extent + parts - 1) / parts
+    count(extent, count(extent, most))
+}
+
+/// As [`even_part`], but without a shorter last part if parts of some useful size allow that.
+fn regular_part(extent: i64, most: i64) -> i64 {
+    let (even, dividing) = (even_part(extent, most), dividing_part(extent, most));
+    if 3 * dividing >= 2 * even { dividing } else { even }
 }
 
 impl Emitter<'_> {
@@ -63,63 +80,93 @@ impl Emitter<'_> {
             return self
                 .each(nest.extents[axis], origin, |emitter, point| emitter.product(nest, point));
         }
-        let dtype = self.buffers[nest.outputs[0].to.buffer].dtype;
-        let lanes = (self.target.vector_bytes / dtype.bytes()) as i64;
-        let (depth, width) = (
-            even_part(nest.extents[k], DEPTH),
-            matrix::panel_width(self.target, dtype).min(nest.extents[n]),
-        );
-        let rows =
-            even_part(nest.extents[m], matrix::tile_rows(self.target, (width + lanes - 1) / lanes));
-        let count = |extent: i64, size: i64| (extent + size - 1) / size;
-        let split = [
-            count(nest.extents[k], depth),
-            count(nest.extents[n], width),
-            count(nest.extents[m], rows),
-            depth,
-            width,
-            rows,
-        ];
-        let extents = [&nest.extents[..m], &split].concat();
-        let mut axes: Vec<_> = (0..m).map(Index::axis).collect();
-        let joined =
-            |outer, inner| Index::axis(m + outer) * extents[m + inner] + Index::axis(m + inner);
-        axes.extend([joined(BAND, ROW), joined(PANEL, COLUMN), joined(PASS, DEEP)]);
-        let [left, right] = matrix::operands(nest);
-        let [left, right, result] = [left, right, &nest.outputs[0].to]
-            .map(|a| Access { at: a.at.substitute(&axes, &extents), ..*a });
-
-        let accumulates = split[PASS] > 1;
-        if accumulates {
-            let zero = Term::Constant(Scalar::from_int(dtype, 0));
-            self.nest(
-                &Nest::storing(nest.extents[..k].to_vec(), zero, dtype, nest.outputs[0].to.clone()),
-                origin,
-            );
-        }
-        let all = Operands {
-            left,
-            right,
-            result,
-            dtype,
-            base: m,
-            point: origin.extended(m + PARTS),
-            extents,
-            accumulates,
-        };
-        self.parts(&all, (PASS, DEEP), nest.extents[k], &mut |emitter, mut pass| {
+        let (all, [rows, columns, deep]) =
+            (self.split(nest, origin), [m, n, k].map(|axis| nest.extents[axis]));
+        let (run, block_width) = (all.extent(DEEP), all.extent(PANEL) * all.extent(COLUMN));
+        self.parts(&all, PASS, deep, all.extent(RUN) * run, &mut |emitter, pass, deep| {
+            let mut pass = pass.with_extent(RUN, count(deep, run)).with_extent(DEEP, deep.min(run));
             let scratch = emitter.scratch;
-            emitter.pack_left(&mut pass, nest.extents[m]);
-            emitter.parts(&pass, (PANEL, COLUMN), nest.extents[n], &mut |emitter, mut panel| {
-                let scratch = emitter.scratch;
-                emitter.pack_right(&mut panel);
-                emitter.parts(&panel, (BAND, ROW), nest.extents[m], &mut |emitter, tile| {
-                    emitter.register_tile(&tile)
-                });
-                emitter.scratch = scratch;
-            });
+            emitter.pack_left(&mut pass, rows);
+            emitter.parts(
+                &pass,
+                BLOCK,
+                columns,
+                block_width,
+                &mut |emitter, mut block, columns| {
+                    let scratch = emitter.scratch;
+                    emitter.pack_right(&mut block, columns);
+                    emitter.parts(
+                        &block,
+                        BAND,
+                        rows,
+                        all.extent(ROW),
+                        &mut |emitter, band, rows| {
+                            let (band, width) = (band.with_extent(ROW, rows), all.extent(COLUMN));
+                            emitter.parts(
+                                &band,
+                                PANEL,
+                                columns,
+                                width,
+                                &mut |emitter, tile, width| {
+                                    emitter.register_tile(&tile.with_extent(COLUMN, width))
+                                },
+                            );
+                        },
+                    );
+                    emitter.scratch = scratch;
+                },
+            );
             emitter.scratch = scratch;
         });
+    }
+
+    /// Chooses the extent of each part.
+    fn split(&self, nest: &Nest, origin: &Point) -> Operands {
+        let Product { m, n, k } = nest.product().expect("the nest is a product");
+        let ([left, right], [height, breadth, deep]) =
+            (matrix::operands(nest), [m, n, k].map(|axis| nest.extents[axis]));
+        let dtype = self.buffers[right.buffer].dtype;
+        let bytes = dtype.bytes() as i64;
+        let (runs, run) = match matrix::run_length(nest) {
+            whole if whole == deep => (1, regular_part(deep, DEPTH)),
+            length => {
+                let run = dividing_part(length, DEPTH);
+                (regular_part(deep / run, DEPTH / run), run)
+            }
+        };
+        let width = matrix::panel_width(self.target, dtype).min(breadth);
+        let vectors = count(width * bytes, self.target.vector_bytes as i64);
+        let rows = even_part(height, matrix::tile_rows(self.target, vectors));
+        // A left operand that stays in cache may as well go by once for each packed panel.
+        let is_packed = right.at.stride(n).is_none();
+        let panels = if is_packed && height * runs * run * bytes <= BLOCK_BYTES {
+            1
+        } else {
+            regular_part(breadth / width, (BLOCK_BYTES / (runs * run * width * bytes)).max(1))
+        };
+        let (passes, blocks) = (count(deep, runs * run), count(breadth, panels * width));
+        let split = [passes, blocks, count(height, rows), panels, runs, run, width, rows];
+        let extents = [&nest.extents[..m], &split].concat();
+        let part = |part| Index::axis(m + part);
+        let place = |access: &Access, pass: Index, block: Index| {
+            let mut axes: Vec<_> = (0..m).map(Index::axis).collect();
+            axes.extend([
+                part(BAND) * rows + part(ROW),
+                (block * panels + part(PANEL)) * width + part(COLUMN),
+                (pass * runs + part(RUN)) * run + part(DEEP),
+            ]);
+            Access { at: access.at.substitute(&axes, &extents), ..*access }
+        };
+        // After the last block of all comes the first of the next tile.
+        let next = part(PASS) * blocks + part(BLOCK) + 1;
+        let (wraps, next) = next.divide(passes * blocks, &extents);
+        let (next_pass, next_block) = next.divide(blocks, &extents);
+        let is_large = self.buffers[right.buffer].bytes() as i64 > BLOCK_BYTES;
+        let upcoming = is_large.then(|| place(right, next_pass, next_block + wraps * blocks));
+        let [left, right, result] =
+            [left, right, &nest.outputs[0].to].map(|access| place(access, part(PASS), part(BLOCK)));
+        let point = origin.extended(m + PARTS);
+        Operands { left, right, result, upcoming, dtype, base: m, point, extents }
     }
 
     /// Runs `body` at each position of one more axis.
@@ -132,141 +179,84 @@ impl Emitter<'_> {
         });
     }
 
-    /// Runs `body` on each whole part of an axis of size `extent`, and then on what is left.
+    /// Runs `body` on each whole `size` of an `extent`, and then on what is left, and tells it
+    /// how much that is.
     fn parts(
         &mut self,
         all: &Operands,
-        (outer, inner): (usize, usize),
+        part: usize,
         extent: i64,
-        body: &mut dyn FnMut(&mut Self, Operands),
+        size: i64,
+        body: &mut dyn FnMut(&mut Self, Operands, i64),
     ) {
-        let (whole, rest) = (extent / all.extent(inner), extent % all.extent(inner));
-        for (start, trips, size) in [(0, whole, all.extent(inner)), (whole, rest.min(1), rest)] {
+        let (whole, rest) = (extent / size, extent % size);
+        for (start, trips, size) in [(0, whole, size), (whole, rest.min(1), rest)] {
             self.repeat((start, trips, 1), &[], |emitter, counter, _| {
-                let mut part = all.clone();
-                part.point.coordinates[all.base + outer] =
+                let mut inner = all.clone();
+                inner.point.coordinates[all.base + part] =
                     Coordinate::counted(counter, (start, start + trips - 1));
-                part.extents[all.base + inner] = size;
-                body(emitter, part);
+                body(emitter, inner, size);
                 vec![]
             });
         }
     }
 
-    /// Copies what `from` covers over `parts` into scratch in that order; the axes before
-    /// `bound` stand where they are.
-    fn pack(&mut self, all: &Operands, from: &Access, bound: usize, parts: &[usize]) -> Access {
+    /// Scratch for an operand, which holds the `parts` in that order.
+    fn packed(&mut self, all: &Operands, parts: &[usize]) -> Access {
         let shape: Vec<_> = parts.iter().map(|&part| all.extent(part)).collect();
         let at = Index::flatten(parts.iter().map(|&part| Index::axis(all.base + part)), &shape);
-        let to = Access { buffer: self.scratch(all.dtype, shape.iter().product()), at };
+        Access { buffer: self.scratch(all.dtype, shape.iter().product()), at }
+    }
+
+    /// Copies over the parts that move `to`, from `bound` on; those before stand where they are.
+    fn pack(&mut self, all: &Operands, from: &Access, to: &Access, bound: usize) {
         let mut extents = all.extents.clone();
-        (bound..PARTS)
-            .filter(|part| !parts.contains(part))
-            .for_each(|part| extents[all.base + part] = 1);
+        (all.base + bound..extents.len())
+            .filter(|&axis| !to.at.depends_on(axis))
+            .for_each(|axis| extents[axis] = 1);
         self.nest(
             &Nest::storing(extents, Term::Load(from.clone()), all.dtype, to.clone()),
             &all.point.extended(all.base + bound),
         );
-        to
     }
 
     fn pack_left(&mut self, pass: &mut Operands, rows: i64) {
-        let is_far = |part| pass.stride(&pass.left, part).abs() * pass.dtype.bytes() as i64 >= 1024;
-        let fits = rows * pass.extent(DEEP) * pass.dtype.bytes() as i64 <= 1 << 20;
-        if fits && is_far(DEEP) && pass.extent(PANEL) >= 2 {
-            pass.left = self.pack(pass, &pass.left, PANEL, &[BAND, DEEP, ROW]);
-        } else if fits && is_far(ROW) && pass.extent(PANEL) >= 12 && pass.accumulates {
-            pass.left = self.pack(pass, &pass.left, PANEL, &[BAND, ROW, DEEP]);
+        let bytes = rows * pass.extent(RUN) * pass.extent(DEEP) * pass.dtype.bytes() as i64;
+        // Long strides are bearable, unless they crowd into a few sets of the cache.
+        let least_panels =
+            match pass.stride(&pass.left, DEEP).map(|s| s * pass.dtype.bytes() as i64) {
+                None | Some(-1023..1024) => return,
+                Some(stride) if stride % 2048 == 0 => 6,
+                Some(_) => 24,
+            };
+        let is_reused = pass.extent(BLOCK) * pass.extent(PANEL) >= least_panels;
+        if bytes <= 4 << 20 && is_reused && pass.stride(&pass.left, ROW).is_some() {
+            let to = self.packed(pass, &[BAND, RUN, DEEP, ROW]);
+            self.pack(pass, &pass.left, &to, BLOCK);
+            pass.left = to;
         }
     }
 
-    fn pack_right(&mut self, panel: &mut Operands) {
-        let is_spaced = panel.stride(&panel.right, DEEP).abs()
-            > 4 * matrix::panel_width(self.target, panel.dtype);
-        let is_scattered = panel.extent(COLUMN) > 1 && panel.stride(&panel.right, COLUMN) != 1;
-        if is_scattered || is_spaced && panel.extent(BAND) > 1 {
-            panel.right = self.pack(panel, &panel.right, BAND, &[DEEP, COLUMN]);
+    fn pack_right(&mut self, block: &mut Operands, columns: i64) {
+        let stride = |part| block.stride(&block.right, part).expect("the right side is strided");
+        let is_spaced = stride(DEEP).abs() > 4 * matrix::panel_width(self.target, block.dtype);
+        let is_scattered = block.extent(COLUMN) > 1 && stride(COLUMN) != 1;
+        if is_spaced || is_scattered {
+            block.upcoming = None;
         }
-    }
-
-    fn pointer(&mut self, access: &Access, point: &Point) -> Var {
-        let Address { base, index, offset } = self.address(access.buffer, &access.at, point);
-        let parts: Vec<_> = index.into_iter().map(|(var, scale)| (var, scale.into())).collect();
-        let pointer = self.sum(base, &parts, 1);
-        self.b.index_by(IndexOp::Add, pointer, offset.into())
-    }
-
-    fn register_tile(&mut self, tile: &Operands) {
-        let (bytes, lane) = (tile.dtype.bytes(), scalar::lane(tile.dtype));
-        let lanes = self.target.vector_bytes / bytes;
-        let (rows, columns, depth) =
-            (tile.extent(ROW), tile.extent(COLUMN) as usize, tile.extent(DEEP));
-        let step = |access, part| tile.stride(access, part) * bytes as i64;
-        let vectors: Vec<_> = (0..columns)
-            .step_by(lanes)
-            .map(|start| ((start * bytes) as i64, lanes.min(columns - start)))
-            .collect();
-        let span = |emitter: &mut Self, base, offset, count| Span {
-            address: emitter.b.displace(Address::new(base, 0), offset),
-            bytes,
-            count,
-        };
-        let load = |emitter: &mut Self, span, lanes| {
-            emitter.b.define_here(Expr::Load(span), Ty::Vector(lane, lanes))
-        };
-        let cells = || {
-            (0..rows).flat_map(|row| {
-                vectors
-                    .iter()
-                    .map(move |&(offset, count)| (row * step(&tile.result, ROW) + offset, count))
-            })
-        };
-
-        let result = self.pointer(&tile.result, &tile.point);
-        for (offset, _) in cells().filter(|(offset, _)| offset % 64 == 0) {
-            let Span { address, .. } = span(self, result, offset, 1);
-            self.b.push(Stmt::Prefetch(address));
+        if !(is_scattered || is_spaced && block.extent(BAND) > 1) {
+            return;
         }
-        let zero = self.b.bits(lane, 0);
-        let mut state =
-            vec![self.pointer(&tile.left, &tile.point), self.pointer(&tile.right, &tile.point)];
-        state.extend(vec![self.b.splat(zero, lanes); cells().count()]);
-        let unrolled = if depth >= 32 { 4 } else { 1 };
-        for (trips, steps) in [(depth / unrolled, unrolled), (depth % unrolled, 1)] {
-            state = self.repeat((0, trips, 1), &state, |emitter, _, state| {
-                let mut next = state.to_vec();
-                for deep in 0..steps {
-                    let panel = vectors.iter().map(|&(offset, count)| {
-                        let span =
-                            span(emitter, state[1], deep * step(&tile.right, DEEP) + offset, count);
-                        load(emitter, span, lanes)
-                    });
-                    let panel: Vec<_> = panel.collect();
-                    for (row, sums) in next[2..].chunks_mut(vectors.len()).enumerate() {
-                        let span = span(
-                            emitter,
-                            state[0],
-                            deep * step(&tile.left, DEEP) + row as i64 * step(&tile.left, ROW),
-                            1,
-                        );
-                        let element = load(emitter, span, 1);
-                        sums.iter_mut()
-                            .zip(&panel)
-                            .for_each(|(sum, &column)| *sum = emitter.b.fma(element, column, *sum));
-                    }
-                }
-                next[0] =
-                    emitter.b.index_by(IndexOp::Add, state[0], steps * step(&tile.left, DEEP));
-                next[1] =
-                    emitter.b.index_by(IndexOp::Add, state[1], steps * step(&tile.right, DEEP));
-                next
-            });
+        let to = self.packed(block, &[PANEL, RUN, DEEP, COLUMN]);
+        let (whole, rest) = (columns / block.extent(COLUMN), columns % block.extent(COLUMN));
+        if whole > 0 {
+            self.pack(&block.clone().with_extent(PANEL, whole), &block.right, &to, BAND);
         }
-        for ((offset, count), &sum) in cells().zip(&state[2..]) {
-            let span = span(self, result, offset, count);
-            let before = tile.accumulates.then(|| load(self, span, lanes));
-            let sum = before.map_or(sum, |before| self.b.binary(BinaryOp::Add, sum, before));
-            self.b.store(span, sum);
+        if rest > 0 {
+            let mut last = block.clone().with_extent(COLUMN, rest);
+            last.point.coordinates[last.base + PANEL] = Coordinate::default().shifted(whole);
+            self.pack(&last, &block.right, &to, RUN);
         }
+        block.right = to;
     }
 }

@@ -49,6 +49,9 @@ pub fn vector_axis(
         let scattered = accesses.iter().map(|access| match access.at.stride(axis) {
             Some(-1..=1) => 0,
             _ if is_worth_staging(nest, first, access, buffers) => 1,
+            Some(_) if crossing(nest, first, (axis, lanes as usize), access, buffers).is_some() => {
+                3
+            }
             Some(_) => 3 * lanes / 2,
             None => 4 * lanes,
         });
@@ -73,6 +76,38 @@ pub fn vector_axis(
     });
     let best = candidates.filter(|candidate| candidate.2 > 1).min_by_key(|candidate| candidate.0);
     best.filter(|best| best.0 < volume.saturating_mul(cost)).map(|(_, axis, lanes)| (axis, lanes))
+}
+
+/// A loop to unroll, so that a load which runs along it, and across the vectors, is made a square
+/// at a time and transposed.
+pub fn across(
+    nest: &Nest,
+    first: usize,
+    vector: (usize, usize),
+    buffers: &Buffers,
+) -> Option<Loop> {
+    nest.loads().find_map(|from| crossing(nest, first, vector, from, buffers))
+}
+
+fn crossing(
+    nest: &Nest,
+    first: usize,
+    (along, lanes): (usize, usize),
+    access: &Access,
+    buffers: &Buffers,
+) -> Option<Loop> {
+    let copies = 16 / buffers[access.buffer].dtype.bytes();
+    let is_worth_it = matches!(copies, 2 | 4)
+        && lanes >= copies
+        && nest.extents[along] >= lanes as i64
+        && access.at.stride(along).is_some_and(|stride| stride.abs() > 1)
+        && !nest.is_ordered()
+        && nest.loads().any(|from| from == access)
+        && nest.cost() * copies as i64 <= BODY;
+    let is_dense =
+        |&axis: &usize| access.at.stride(axis) == Some(1) && nest.extents[axis] >= copies as i64;
+    let axis = (first..nest.extents.len()).filter(|_| is_worth_it).find(is_dense)?;
+    Some(Loop { axis, lanes: 1, copies })
 }
 
 /// The bytes of the widest value that differs along `axis`.
@@ -139,6 +174,7 @@ pub fn loops(
     nest: &Nest,
     first: usize,
     vector: Option<(usize, usize)>,
+    across: Option<Loop>,
     target: Target,
 ) -> Vec<Loop> {
     let folds = || nest.outputs.iter().filter(|output| matches!(output.mode, Mode::Fold(_)));
@@ -147,6 +183,7 @@ pub fn loops(
     let unrolled = |axis| scalar(axis, nest.extents[axis] as usize);
     let mut axes: Vec<_> = (first..nest.extents.len())
         .filter(|&axis| vector.is_none_or(|vector| vector.0 != axis))
+        .filter(|&axis| across.is_none_or(|across| across.axis != axis))
         .collect();
     if is_written_out(nest) {
         // Of unrolled loops the last varies slowest, and updates must come in row-major order.
@@ -162,7 +199,8 @@ pub fn loops(
             Mode::Store | Mode::Fold(_) | Mode::Update(_) => None,
         }),
     );
-    let (mut outermost, mut innermost, mut points) = (vec![], vec![], 1);
+    let (mut outermost, mut innermost, mut points) =
+        (vec![], vec![], across.map_or(1, |across| across.copies as i64));
     if !nest.is_ordered() {
         let accesses = nest.accesses();
         let distance = |axis| -> i64 {
@@ -190,7 +228,7 @@ pub fn loops(
         axes.retain(|&axis| axis != running);
         innermost.push(scalar(running, 1));
     }
-    let mut middle: Vec<_> = axes.into_iter().map(|axis| scalar(axis, 1)).collect();
+    let mut middle: Vec<_> = axes.into_iter().map(|axis| scalar(axis, 1)).chain(across).collect();
     if let Some((axis, lanes)) = vector {
         let vectors = (nest.extents[axis] as usize).div_ceil(lanes);
         let sums = folds().count().max(1) * points as usize;

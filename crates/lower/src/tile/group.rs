@@ -40,6 +40,15 @@ pub struct Group {
     target: Target,
 }
 
+/// The least one.
+fn common_multiple(a: i64, b: i64) -> i64 {
+    let (mut divisor, mut rest) = (a, b);
+    while rest != 0 {
+        (divisor, rest) = (rest, divisor % rest);
+    }
+    a / divisor * b
+}
+
 fn most_tiles(cuts: &[Cut]) -> i64 {
     cuts.iter().fold(1, |tiles, cut| tiles.saturating_mul((cut.extent / cut.least).max(1)))
 }
@@ -129,7 +138,11 @@ impl Cut {
                 cut.granule = matrix::panel_width(target, dtype);
                 cut.least = cut.granule;
             }
-            Some(product) if axis == product.k => cut.least = 2 * matrix::DEPTH,
+            Some(product) if axis == product.k => {
+                let run = matrix::run_length(nest);
+                cut.granule = if run < extent { run } else { 1 };
+                cut.least = cut.granule.max(2 * matrix::DEPTH);
+            }
             _ => {}
         }
         let mut partial = 0;
@@ -162,8 +175,8 @@ impl Cut {
     fn joined(&self, next: &Cut) -> Cut {
         let mut cut = self.clone();
         cut.axes.extend(&next.axes);
-        // Granules are powers of two, so the greater is a multiple of the lesser.
-        (cut.least, cut.granule) = (cut.least.max(next.least), cut.granule.max(next.granule));
+        cut.least = cut.least.max(next.least);
+        cut.granule = common_multiple(cut.granule, next.granule);
         next.strides.iter().for_each(|(&buffer, &stride)| cut.record(buffer, stride));
         cut
     }

@@ -3,6 +3,7 @@
 //! A temporary that only one group uses shrinks to the size of a tile. A fold along an axis that
 //! is cut gets one partial result for each tile, and a further nest that folds those.
 
+mod align;
 mod group;
 mod size;
 
@@ -46,7 +47,13 @@ struct Stretch {
 }
 
 impl Tiler<'_> {
-    fn block(&mut self, steps: Vec<Step>) -> Vec<Step> {
+    fn block(&mut self, mut steps: Vec<Step>) -> Vec<Step> {
+        for step in &mut steps {
+            if let Step::Nest(nest) = step {
+                *nest = std::mem::take(nest).without_divisions(0);
+            }
+        }
+        align::align(&mut steps);
         let mut items = vec![];
         for mut step in steps {
             let effects = step.effects();
@@ -54,9 +61,7 @@ impl Tiler<'_> {
                 .iter_mut()
                 .for_each(|inner| *inner = self.block(std::mem::take(inner)));
             let item = match step {
-                Step::Nest(nest) => {
-                    Item::Group(Group::new(nest.without_divisions(0), self.buffers, self.target))
-                }
+                Step::Nest(nest) => Item::Group(Group::new(nest, self.buffers, self.target)),
                 step => Item::Other(step),
             };
             let plan =

@@ -6,14 +6,17 @@ use rustc_hash::FxHashMap;
 
 use super::group::{Cut, TASK};
 use crate::buffer::Buffers;
+use crate::index::Atom;
 use crate::kernel::Target;
-use crate::matrix;
-use crate::nest::{Access, Nest, Output};
+use crate::matrix::{self, BLOCK_BYTES, DEPTH};
+use crate::nest::{Access, Nest, Output, Product};
 
 /// What a tile may keep in cache between its nests.
 const RESIDENT_BYTES: i64 = 96 << 10;
 /// The same for a tile with a matrix product, which needs size to amortize its operands.
 const RESIDENT_PRODUCT_BYTES: i64 = 512 << 10;
+/// The work of a tile that is worth halving, if that costs little, to keep more threads busy.
+const LONG_TILE: i64 = 256 * TASK;
 /// What starting a new run of consecutive elements costs, in bytes' worth of streaming.
 const RUN_BYTES: i64 = 256;
 
@@ -50,7 +53,7 @@ impl Candidate<'_> {
         loop {
             let halved = self.cuts.iter().enumerate().filter_map(|(position, cut)| {
                 let (half, mut sizes) = ((tiling.sizes[position] + 1) / 2, tiling.sizes.clone());
-                let granule = cut.granule.max(if half >= 64 { 16 } else { 1 });
+                let granule = if half >= 64 && 16 % cut.granule == 0 { 16 } else { cut.granule };
                 sizes[position] = (half + granule - 1) / granule * granule;
                 (half >= cut.least && sizes[position] < tiling.sizes[position])
                     .then(|| measure(sizes))
@@ -61,7 +64,8 @@ impl Candidate<'_> {
             let is_affordable = next.traffic
                 <= hidden_traffic.max(tiling.traffic.saturating_add(tiling.traffic / 4));
             let is_too_few = 2 * tiling.tiles <= wanted;
-            if !(is_too_few || relieves_cache && is_affordable) {
+            let is_long = self.work / tiling.tiles > LONG_TILE;
+            if !(is_too_few || (relieves_cache || is_long) && is_affordable) {
                 return tiling;
             }
             tiling = next;
@@ -82,15 +86,23 @@ impl Candidate<'_> {
             for access in &accesses[member] {
                 let ((runs, run), buffer) = (runs(access, &extents), &buffers[access.buffer]);
                 let bytes = runs.saturating_mul(run).min(buffer.len) * buffer.dtype.bytes() as i64;
-                let resident = match nest.product() {
-                    Some(_) if access == matrix::operands(nest)[1] => 0,
-                    Some(product) if access.at.depends_on(product.k) => {
-                        bytes / (extents[product.k] / matrix::DEPTH).max(1)
+                // A product streams its operands. It packs the right one, and reads the left one
+                // once for each block of that. A partial result is read back after a barrier.
+                let passes = match nest.product() {
+                    _ if partials.contains(&access.buffer) => 3,
+                    Some(Product { n, .. }) if access == matrix::operands(nest)[1] => {
+                        if access.at.stride(n).is_some() { 3 } else { 1 }
                     }
-                    _ => bytes,
+                    Some(Product { n, k, .. })
+                        if access.at.depends_on(k) && bytes > BLOCK_BYTES =>
+                    {
+                        let right =
+                            extents[n] * extents[k].min(DEPTH) * buffer.dtype.bytes() as i64;
+                        (right / BLOCK_BYTES).max(1)
+                    }
+                    _ => 1,
                 };
-                // A partial result is also read back, and totalled after a barrier.
-                let passes = if partials.contains(&access.buffer) { 3 } else { 1 };
+                let resident = if nest.is_product { 0 } else { bytes };
                 let known = each.entry(access.buffer).or_default();
                 *known = (
                     known.0.max(passes * (bytes + runs.min(bytes) * RUN_BYTES)),
@@ -111,15 +123,25 @@ impl Candidate<'_> {
 
 /// How many runs of consecutive elements the access covers over `extents`, and how long each is.
 fn runs(access: &Access, extents: &[i64]) -> (i64, i64) {
-    let strides = extents
-        .iter()
-        .enumerate()
-        .map(|(axis, &extent)| (access.at.stride(axis).map_or(i64::MAX, i64::abs), extent));
-    let mut strides: Vec<_> = strides.filter(|&(stride, _)| stride > 0).collect();
+    let mut strides = vec![];
+    for (axis, &extent) in extents.iter().enumerate() {
+        if let Some(stride) = access.at.stride(axis) {
+            strides.extend((stride != 0).then_some((stride.abs(), extent)));
+            continue;
+        }
+        // Along an axis that jumps, each term counts as an axis of its own.
+        for (atom, scale) in access.at.split_on(axis).0.terms() {
+            let (least, greatest) = atom.range(&|a| (0, if a == axis { extent - 1 } else { 0 }));
+            strides.push(match atom {
+                Atom::Lookup { .. } => (i64::MAX, extent),
+                _ => (scale.abs(), (greatest - least + 1).min(extent)),
+            });
+        }
+    }
     strides.sort_unstable();
     strides.into_iter().fold((1, 1), |(runs, run), (stride, extent)| {
         // A short gap costs no more than reading through it.
-        if stride <= run + 16 {
+        if stride <= run.saturating_add(16) {
             (runs, run + stride * (extent - 1))
         } else {
             (extent.saturating_mul(runs), run)

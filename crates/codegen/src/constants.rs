@@ -1,0 +1,101 @@
+//! What every call of a program reads and none writes: its literals, and what its prologue makes
+//! of them. The larger of those results are shared with every program that would make the same.
+
+#![allow(unsafe_code)]
+
+use std::sync::{Arc, Weak};
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use tensure_ir::{Literal, Result};
+use tensure_lower::{Plan, Recipe};
+use tensure_runtime::{Block, CacheLock, Heap};
+
+use crate::Isa;
+
+/// It owns nothing: a result lives as long as some program uses it.
+static PANTRY: CacheLock<FxHashMap<(Isa, Recipe), Weak<Derived>>> =
+    CacheLock::new(FxHashMap::with_hasher(FxBuildHasher));
+
+struct Derived {
+    block: Block,
+    /// The recipe knows these by their addresses, which must not be used again meanwhile.
+    _sources: Arc<[Literal]>,
+}
+
+/// A shared buffer that a plan asks for.
+pub struct Order {
+    key: (Isa, Recipe),
+    bytes: usize,
+    found: Option<Arc<Derived>>,
+}
+
+impl Order {
+    pub fn new(isa: Isa, recipe: Recipe, bytes: usize) -> Self {
+        let found = PANTRY.lock().get(&(isa, recipe)).and_then(Weak::upgrade);
+        Self { key: (isa, recipe), bytes, found }
+    }
+
+    pub fn is_filled(&self) -> bool {
+        self.found.is_some()
+    }
+}
+
+pub struct Constants {
+    /// The bytes of each literal, and then of each shared buffer.
+    table: Vec<*const u8>,
+    _literals: Arc<[Literal]>,
+    /// Each has its key if this program's prologue is the one that fills it.
+    shared: Vec<(Arc<Derived>, Option<(Isa, Recipe)>)>,
+    persistent: Option<Block>,
+}
+
+// SAFETY: the table points into memory that is owned here, and that only the prologue writes.
+unsafe impl Send for Constants {}
+// SAFETY: as above.
+unsafe impl Sync for Constants {}
+
+impl Constants {
+    pub fn new(plan: &Plan, orders: Vec<Order>) -> Result<Self> {
+        let literals: Arc<[Literal]> = plan.literals.clone().into();
+        let obtain = |Order { key, bytes, found }| match found {
+            Some(found) => Ok((found, None)),
+            None => {
+                let block = Heap::allocate(bytes)?;
+                Ok((Arc::new(Derived { block, _sources: literals.clone() }), Some(key)))
+            }
+        };
+        let shared = orders.into_iter().map(obtain).collect::<Result<Vec<_>>>()?;
+        let table = (literals.iter().map(|literal| literal.bytes().as_ptr()))
+            .chain(shared.iter().map(|(derived, _)| derived.block.as_ptr().cast_const()))
+            .collect();
+        let persistent = (plan.persistent_bytes > 0).then(|| Heap::allocate(plan.persistent_bytes));
+        Ok(Self { table, _literals: literals, shared, persistent: persistent.transpose()? })
+    }
+
+    /// Offers other programs what the prologue has now filled.
+    pub fn publish(&self) {
+        if self.made().next().is_some() {
+            let mut pantry = PANTRY.lock();
+            pantry.retain(|_, derived| derived.strong_count() > 0);
+            pantry.extend(self.made().map(|(derived, key)| (key, Arc::downgrade(derived))));
+        }
+    }
+
+    fn made(&self) -> impl Iterator<Item = (&Arc<Derived>, (Isa, Recipe))> {
+        self.shared.iter().filter_map(|(derived, key)| Some((derived, (*key)?)))
+    }
+
+    pub fn table(&self) -> *const *const u8 {
+        self.table.as_ptr()
+    }
+
+    pub fn persistent(&self) -> *mut u8 {
+        self.persistent.as_ref().map_or(std::ptr::null_mut(), Block::as_ptr)
+    }
+
+    /// The memory that this program added: what it found made already is not counted.
+    pub fn added_bytes(&self) -> usize {
+        let made = self.made().map(|(derived, _)| &derived.block);
+        made.chain(&self.persistent).map(Block::capacity).sum()
+    }
+}
