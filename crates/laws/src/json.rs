@@ -39,6 +39,7 @@ impl Certificate {
             ("source", json!(digest::of_program(source)).to_string()),
             ("result", json!(digest::of_program(result)).to_string()),
             ("laws", json!(digest::of_laws(&self.laws(), library)).to_string()),
+            ("tested", json!(self.tested(library)).to_string()),
             ("terms", main["terms"].to_string()),
             ("constants", main["constants"].to_string()),
             ("steps", lines(main["steps"].as_array().map_or(&[], |steps| steps))),
@@ -46,6 +47,27 @@ impl Certificate {
         ];
         let fields = fields.map(|(key, value)| format!("  \"{key}\": {value}"));
         Ok(format!("{{\n{}\n}}\n", fields.join(",\n")))
+    }
+
+    /// The laws and schemas that it uses and that have no proof.
+    fn tested(&self, library: &Library) -> Vec<&str> {
+        let (entries, mut used) = (library.entries(), self.laws());
+        used.retain(|&name| !entries.iter().any(|entry| entry.name == name && entry.is_proved()));
+        used
+    }
+
+    /// A law may have been proved since it was marked, but none may pass for proved.
+    fn check_marks(&self, json: &Json, library: &Library) -> Result<()> {
+        let (marked, used) =
+            (each(json, "tested", |name| name.as_str().map(String::from))?, self.laws());
+        if !marked.iter().all(|name| used.contains(&name.as_str())) {
+            return Err(malformed("tested"));
+        }
+        let unmarked =
+            self.tested(library).into_iter().find(|name| !marked.iter().any(|m| m == name));
+        unmarked.map_or(Ok(()), |name| {
+            Err(error!(CertificateRejected, "`{name}` is only tested, and is not marked so"))
+        })
     }
 }
 
@@ -68,7 +90,17 @@ pub fn verify(
         );
         only(
             &json,
-            &["version", "source", "result", "laws", "terms", "constants", "steps", "regions"],
+            &[
+                "version",
+                "source",
+                "result",
+                "laws",
+                "tested",
+                "terms",
+                "constants",
+                "steps",
+                "regions",
+            ],
         )?;
         for (role, program) in [("source", source), ("result", result)] {
             let bound = json[role] == digest::of_program(program);
@@ -89,7 +121,8 @@ pub fn verify(
         ensure!(all_used, CertificateRejected, "no step uses one of the certificate's regions");
         let bound = json["laws"] == digest::of_laws(&certificate.laws(), library);
         ensure!(bound, CertificateRejected, "the certificate is for other laws of these names");
-        Ok(())
+        // A certificate without the field says nothing of what is proved.
+        json.get("tested").map_or(Ok(()), |_| certificate.check_marks(&json, library))
     };
     replay().map_err(rejected)
 }
