@@ -27,6 +27,13 @@ pub struct Measurement {
     pub difference: f64,
 }
 
+impl Measurement {
+    /// Times a concrete program and an equal one just as they are, if they can be run.
+    pub fn of(programs: &[Program; 2], options: &Options) -> Result<Option<Self>> {
+        compare(programs, options)
+    }
+}
+
 /// Values that most ops and refinements accept: floats spread over (0, 1), and ones otherwise.
 /// A square matrix is divided by its size, so that a recurrence on it stays finite.
 pub fn made_up(ty: &Type) -> Result<Tensor> {

@@ -122,6 +122,12 @@ impl Checked {
         self.program().example_sizes(&mut Z3::new(), &facts, typical)
     }
 
+    /// What the optimizer is given for a call at the sizes `given`, or else at typical ones.
+    pub fn typical(&self, given: &[(String, i64)]) -> Result<Program> {
+        let sizes = self.choose_sizes(given, vec![], TYPICAL_SIZE)?;
+        runnable(&self.program().forget_weights()?, &sizes)
+    }
+
     /// Finds a program that is equal for all sizes, and cheaper at the `typical` ones.
     pub fn optimize(&self, typical: &[(String, i64)], options: &Options) -> Result<Certified> {
         let (source, options) = (&self.program().forget_weights()?, self.options(options));

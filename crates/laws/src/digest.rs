@@ -8,7 +8,8 @@ use tensure_ir::{Op, Program};
 
 use crate::Library;
 
-pub(crate) fn of_program(program: &Program) -> String {
+/// Equal for programs that compute alike, whatever their names and locations.
+pub fn of_program(program: &Program) -> String {
     memoized(program, &mut FxHashMap::default())
 }
 

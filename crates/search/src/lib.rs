@@ -53,6 +53,11 @@ pub fn optimize(source: &Program, settings: &Settings) -> Result<Optimized> {
     run(source, settings, Passes::ALL)
 }
 
+/// What the laws alone reach, without the passes that construct their results.
+pub fn optimize_by_laws(source: &Program, settings: &Settings) -> Result<Optimized> {
+    run(source, settings, Passes { laws: true, ..Passes::NONE })
+}
+
 /// At most `most` distinct programs that are worth timing, cheapest first. The source is one of
 /// them, unless there is room for only one.
 pub fn candidates(source: &Program, settings: &Settings, most: usize) -> Result<Vec<Optimized>> {

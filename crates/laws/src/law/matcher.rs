@@ -39,6 +39,11 @@ pub struct Match<Id> {
 }
 
 impl<Id: Copy> Match<Id> {
+    /// What each of the law's sites matched.
+    pub fn terms(&self) -> impl Iterator<Item = Id> {
+        self.found.iter().map(|found| found.id)
+    }
+
     pub(crate) fn map<New>(&self, mut new: impl FnMut(Id) -> New) -> Match<New> {
         let found = self.found.iter().map(|Found { through, id, node, slot }| Found {
             through: through.clone(),

@@ -1,0 +1,180 @@
+//! Finds bindings of a law that the corpus lacks: its sites bent one way at a time, and generated
+//! terms of every rank, layout and dtype. Only those that the guard accepts count, so the sizes
+//! that it names are tried from both sides.
+
+use fastrand::Rng;
+use tensure_ir::{DType, Program, Result, Value};
+use tensure_laws::parts::SiteForm;
+use tensure_laws::{Law, Match, generate};
+
+use super::oracle::{Finding, Oracle, Runs};
+use super::values::Style;
+use crate::pattern::distinct;
+use crate::site::{Opened, Site};
+use crate::vary::{recast, resize, shrink, sizes, work};
+
+/// The most work in a site that is run as it is or bent, and in a generated term.
+const SITE_WORK: usize = 40_000;
+const GENERATED_WORK: usize = 2_000;
+/// So many sites are bent.
+const BENT_SITES: usize = 2;
+/// So many terms are generated, in at most so many attempts.
+const GENERATED: usize = 120;
+const ATTEMPTS: usize = 12_000;
+/// The most matches of one term that are tried.
+const MOST_MATCHES: usize = 3;
+/// An axis that is longer than any that is generated.
+const LONG: usize = 67;
+
+/// One match of a law in one term, and how it fared.
+pub(super) struct Example {
+    /// Where the term came from.
+    pub origin: String,
+    pub left: Program,
+    /// In [`Opened::new`] of `left`.
+    pub matched: Match<Value>,
+    pub finding: Finding,
+}
+
+pub(super) struct Adversary<'a> {
+    oracle: Oracle,
+    /// Each site that is small enough to run, or could be made so.
+    sites: Vec<(&'a Site, Program)>,
+}
+
+impl<'a> Adversary<'a> {
+    pub fn new(law: &Law, sites: &'a [Site]) -> Result<Self> {
+        let mut small = vec![];
+        for site in sites {
+            let opened = Opened::new(&site.program)?;
+            let left = shrink(&opened.program(&opened.results[..1])?, SITE_WORK);
+            small.extend(left.map(|left| (site, left)));
+        }
+        let numbers = law.sites.iter().filter_map(|site| match site.form {
+            SiteForm::Number(number) => Some(number),
+            SiteForm::Term | SiteForm::Op { .. } => None,
+        });
+        Ok(Self {
+            oracle: Oracle { numbers: numbers.collect(), error: law.error, rng: Rng::with_seed(3) },
+            sites: small,
+        })
+    }
+
+    /// The corpus's own bindings, on the values that it is used to.
+    pub fn at_home(&mut self, law: &Law) -> Result<Vec<Example>> {
+        let (mut examples, runs) = (vec![], Runs { real: Style::USUAL, bitwise: Style::USUAL });
+        for (site, left) in &self.sites {
+            let origin = format!("a site in {}", site.member);
+            examples.extend(examine(&mut self.oracle, law, left, &origin, runs)?);
+        }
+        Ok(examples)
+    }
+
+    /// The corpus's own bindings, on all values.
+    pub fn at_sites(&mut self, law: &Law) -> Result<Vec<Example>> {
+        let (mut examples, bitwise) = (vec![], Style::ODD.repeat(2));
+        for (site, left) in &self.sites {
+            // Without the terms around it, a variable may take any value.
+            for left in distinct(bare(law, left)?) {
+                let origin = format!("a site in {}", site.member);
+                let runs = Runs { real: Style::REAL, bitwise: &bitwise };
+                examples.extend(examine(&mut self.oracle, law, &left, &origin, runs)?);
+            }
+        }
+        Ok(examples)
+    }
+
+    /// Other bindings. Each call finds new ones. `sites` are from [`Adversary::at_sites`].
+    pub fn abroad(&mut self, law: &Law, sites: &[Example]) -> Result<Vec<Example>> {
+        let mut examples = vec![];
+        for site in sites.iter().take(BENT_SITES) {
+            for (how, left) in bent(law, &site.left) {
+                let (origin, runs) = (
+                    format!("{}, {how}", site.origin),
+                    Runs { real: Style::REAL, bitwise: Style::ODD },
+                );
+                examples.extend(examine(&mut self.oracle, law, &left, &origin, runs)?);
+            }
+        }
+        let goal = examples.len() + GENERATED;
+        for _ in 0..ATTEMPTS {
+            let Some((terms, made)) = generate(&law.sites, &mut self.oracle.rng) else { continue };
+            if law.matches(&terms, made[0]).is_empty() {
+                continue;
+            }
+            let turn = |styles: &[Style], by: usize| styles[(examples.len() + by) % styles.len()];
+            let real = [Style::Ordinary, turn(&Style::REAL[1..], 0), turn(&Style::REAL[1..], 3)];
+            let bitwise = [Style::Edges, turn(&Style::ODD[1..], 0), turn(&Style::ODD[1..], 1)];
+            let (left, runs) = (terms.finish(&made[..1]), Runs { real: &real, bitwise: &bitwise });
+            if work(&left) <= GENERATED_WORK {
+                examples.extend(examine(&mut self.oracle, law, &left, "a generated term", runs)?);
+            }
+            if examples.len() >= goal {
+                break;
+            }
+        }
+        Ok(examples)
+    }
+}
+
+fn examine(
+    oracle: &mut Oracle,
+    law: &Law,
+    left: &Program,
+    origin: &str,
+    runs: Runs,
+) -> Result<Vec<Example>> {
+    let (mut opened, mut examples) = (Opened::new(left)?, vec![]);
+    for (matched, right) in opened.rewrites(law).into_iter().take(MOST_MATCHES) {
+        let sides = opened.program(&[opened.results[0], right])?;
+        if work(&sides) <= 8 * SITE_WORK {
+            let finding = oracle.examine(&sides, runs)?;
+            examples.push(Example { origin: origin.into(), left: left.clone(), matched, finding });
+        }
+    }
+    Ok(examples)
+}
+
+/// For each match in `left`, just the matched ops, on parameters that are named as in the law.
+fn bare(law: &Law, left: &Program) -> Result<Vec<Program>> {
+    let opened = Opened::new(left)?;
+    let cut = |matched: Match<Value>| {
+        let terms = law.sites.iter().zip(matched.terms());
+        let variables = terms.filter(|(site, _)| matches!(site.form, SiteForm::Term));
+        opened.abstracted(&variables.map(|(site, term)| (&*site.name, term)).collect::<Vec<_>>())
+    };
+    law.matches(&opened.terms, opened.results[0]).into_iter().map(cut).collect()
+}
+
+/// `left` with one thing changed, and what that is.
+fn bent(law: &Law, left: &Program) -> Vec<(String, Program)> {
+    let guard = law.statement.split_once(":when").map_or("", |(_, guard)| guard);
+    let named = guard.split([' ', '(', ')']).filter_map(|word| word.parse::<usize>().ok());
+    let edges = named.flat_map(|size| [size.saturating_sub(1), size, size.saturating_add(1)]);
+    let edges = distinct([1, 0, LONG].into_iter().chain(edges));
+
+    let mut bent = vec![];
+    for size in [2, 3] {
+        bent.push((
+            "with equal sizes".into(),
+            resize(left, |old| if old > 1 { size } else { old }),
+        ));
+    }
+    for (old, &new) in
+        sizes(left).into_iter().flat_map(|old| edges.iter().map(move |new| (old, new)))
+    {
+        let others = |size: usize| if new > LONG { size.min(1) } else { size };
+        let resized = resize(left, |size| if size == old { new } else { others(size) });
+        bent.push((format!("with an axis of {new}"), resized));
+    }
+    let own = left.param_types().iter().map(|ty| ty.dtype).find(|&dtype| dtype != DType::Bool);
+    for &dtype in DType::ALL.iter().filter(|&&dtype| Some(dtype) != own) {
+        let least = resize(left, |size| size.min(2)).unwrap_or_else(|| left.clone());
+        bent.push((
+            format!("in {dtype}"),
+            recast(&least, |old| if Some(old) == own { dtype } else { old }),
+        ));
+    }
+    let made = bent.into_iter().filter_map(|(how, program)| Some((how, program?)));
+    made.filter(|(_, program)| program != left && work(program) <= SITE_WORK).collect()
+}
