@@ -1,6 +1,6 @@
 """Tensure: differentiates, batches and compiles NumPy-style functions to vector machine code."""
 
-from tensure import _native, _signals, _solver, hartley, linalg, nn, numpy, random, special, tree
+from tensure import _native, _signals, _solver, hartley, linalg, nn, numpy, onnx, random, special, tree
 from tensure._autodiff import Const, Duplicated, Forward, Reverse, autodiff
 from tensure._batching import vmap
 from tensure._control import associative_scan, cond, fori_loop, scan, switch, while_loop
@@ -61,6 +61,7 @@ __all__ = [
     "nn",
     "no_grad",
     "numpy",
+    "onnx",
     "parse",
     "random",
     "scan",

@@ -245,7 +245,12 @@ def load(path: str | os.PathLike[str], *, strict: bool = False) -> Program:
     Nothing in the file is unpickled or run, and no module is imported for it.
     """
     name = read_path(path)
-    core, calling, is_tuple = _native.load(name, bool(strict))
+    found = _native.load(name, bool(strict))
+    if isinstance(found, _native.Model):
+        from tensure._model import Model
+
+        return Model(found)
+    core, calling, is_tuple = found
     if calling is None:
         return _flat(core, is_tuple=is_tuple)
     return Program(core, *_outline.read(calling, len(core.names), len(core.result_types), name))

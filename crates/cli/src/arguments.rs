@@ -207,6 +207,17 @@ fn tolerance(word: &str) -> Result<Tolerance, &'static str> {
 }
 
 impl ProgramCommand {
+    /// The inputs and options, if the command takes any.
+    pub fn call(&self) -> Option<&Call> {
+        match self {
+            Self::Run { call, .. } => Some(call),
+            Self::Explain { trial, .. } | Self::Emit { trial, .. } | Self::Bench { trial, .. } => {
+                Some(&trial.call)
+            }
+            Self::Check { .. } | Self::Opt(_) | Self::Verify(_) => None,
+        }
+    }
+
     pub fn program(&self) -> &Path {
         match self {
             Self::Check { program }

@@ -5,11 +5,11 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use tensure_driver::{Checked, Loaded, Options, ProgramFile, Stopwatch, TYPICAL_SIZE, made_up};
-use tensure_ir::{Code, Condition, Program, Result, Sizes, Type, error};
+use tensure_ir::{Code, Condition, Error, Program, Result, Sizes, Type, error};
 use tensure_runtime::Tensor;
 
-use crate::arguments::{Call, ProgramCommand, Target, Trial};
-use crate::{certify, explain, files, inputs, show};
+use crate::arguments::{ProgramCommand, Target, Trial};
+use crate::{certify, explain, files, inputs, model, show};
 
 /// The value of a size that `emit` and `bench` are not given, where the requirements allow.
 const DEFAULT_SIZE: i64 = 64;
@@ -17,26 +17,43 @@ const DEFAULT_SIZE: i64 = 64;
 const BENCH_TIME: Duration = Duration::from_millis(300);
 
 pub(crate) fn execute(command: &ProgramCommand, source: &ProgramFile) -> Result<()> {
-    let main = source.load(matches!(command, ProgramCommand::Check { .. }))?;
+    let (main, given) = match (source.model()?, command.call()) {
+        (Some(model), Some(call)) => model::load(&model, call)?,
+        (Some(model), None) => (Loaded::imported(model.program()?.clone()), vec![]),
+        (None, call) => {
+            let main = source.load(matches!(command, ProgramCommand::Check { .. }))?;
+            let given = call.map_or(Ok(vec![]), |call| inputs::read(main.checked.program(), call));
+            let given = given.map_err(|error| blame(error, &main))?;
+            (main, given)
+        }
+    };
     let checked = &main.checked;
     let outcome = match command {
         ProgramCommand::Run { call, output, json, debug_nans } => {
-            run(checked, call, output.as_deref(), *json, *debug_nans)
+            let options = call.choices.options();
+            let options = options.map(|options| Options { debug_nans: *debug_nans, ..options });
+            options.and_then(|options| run(checked, given, &options, output.as_deref(), *json))
         }
         ProgramCommand::Check { .. } => print(|out| signature(out, &main)),
         ProgramCommand::Opt(opt) => certify::opt(source, &main, opt),
         ProgramCommand::Verify(verify) => certify::verify(checked, verify),
         ProgramCommand::Explain { trial, output } => {
-            explain(checked, source, trial, output.as_deref())
+            explain(checked, source, trial, &given, output.as_deref())
         }
-        ProgramCommand::Emit { trial, to, output } => emit(checked, trial, *to, output.as_deref()),
-        ProgramCommand::Bench { trial, json } => bench(checked, trial, *json),
+        ProgramCommand::Emit { trial, to, output } => {
+            emit(checked, trial, &given, *to, output.as_deref())
+        }
+        ProgramCommand::Bench { trial, json } => bench(checked, trial, given, *json),
     };
-    // What is wrong with a call as a whole points to `main`.
-    outcome.map_err(|error| match error.code() {
+    outcome.map_err(|error| blame(error, &main))
+}
+
+/// What is wrong with a call as a whole points to `main`.
+fn blame(error: Error, main: &Loaded) -> Error {
+    match error.code() {
         Code::BadFile | Code::CertificateRejected => error,
         _ => error.at(main.location.as_ref()),
-    })
+    }
 }
 
 /// Writes to standard output. A reader that has seen enough, such as `head`, is no failure.
@@ -63,13 +80,12 @@ fn signature(out: &mut dyn Write, main: &Loaded) -> io::Result<()> {
 
 fn run(
     checked: &Checked,
-    call: &Call,
+    given: Vec<Option<Tensor>>,
+    options: &Options,
     output: Option<&Path>,
     json: bool,
-    debug_nans: bool,
 ) -> Result<()> {
-    let args = inputs::complete(checked.program(), inputs::read(checked.program(), call)?)?;
-    let results = checked.run(&args, &Options { debug_nans, ..call.choices.options()? })?;
+    let results = checked.run(&inputs::complete(checked.program(), given)?, options)?;
     if let Some(path) = output {
         files::replace(path, |file| files::npz::write(file, &results))?;
     }
@@ -117,10 +133,11 @@ fn explain(
     checked: &Checked,
     source: &ProgramFile,
     trial: &Trial,
+    given: &[Option<Tensor>],
     output: Option<&Path>,
 ) -> Result<()> {
     let (program, options) = (checked.program(), trial.call.choices.options()?);
-    let types = argument_types(checked, trial, &inputs::read(program, &trial.call)?, TYPICAL_SIZE)?;
+    let types = argument_types(checked, trial, given, TYPICAL_SIZE)?;
     let explanation = checked.explain(&types, &options)?;
     let call = describe_call(program, &types);
     let subject =
@@ -131,10 +148,15 @@ fn explain(
     print(|out| explain::text(out, &subject))
 }
 
-fn emit(checked: &Checked, trial: &Trial, to: Target, output: Option<&Path>) -> Result<()> {
+fn emit(
+    checked: &Checked,
+    trial: &Trial,
+    given: &[Option<Tensor>],
+    to: Target,
+    output: Option<&Path>,
+) -> Result<()> {
     let program = checked.program();
-    let types =
-        || argument_types(checked, trial, &inputs::read(program, &trial.call)?, DEFAULT_SIZE);
+    let types = || argument_types(checked, trial, given, DEFAULT_SIZE);
     let text = match to {
         Target::Text if trial.call.inputs.is_empty() && trial.sizes.is_empty() => {
             tensure_syntax::print(program)?
@@ -153,9 +175,8 @@ fn emit(checked: &Checked, trial: &Trial, to: Target, output: Option<&Path>) -> 
     }
 }
 
-fn bench(checked: &Checked, trial: &Trial, json: bool) -> Result<()> {
+fn bench(checked: &Checked, trial: &Trial, given: Vec<Option<Tensor>>, json: bool) -> Result<()> {
     let (program, options) = (checked.program(), trial.call.choices.options()?);
-    let given = inputs::read(program, &trial.call)?;
     let types = argument_types(checked, trial, &given, DEFAULT_SIZE)?;
     let start = Instant::now();
     let compiled = checked.compile_for(&types, &options)?;

@@ -10,6 +10,7 @@ mod explain;
 mod files;
 mod inputs;
 mod laws;
+mod model;
 mod report;
 mod show;
 

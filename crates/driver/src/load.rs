@@ -8,7 +8,7 @@ use tensure_ir::{Location, Program, Result, Spec, error};
 use tensure_syntax::file::{self, MAX_TEXT_BYTES};
 use tensure_syntax::saved::{self, Image, Notes};
 
-use crate::{Checked, Options};
+use crate::{Checked, Model, Options};
 
 /// The note that tells how Python calls the program.
 const CALLING: &str = "calling";
@@ -28,7 +28,8 @@ enum Contents {
     },
     /// A saved program from a pipe, which tells no length.
     Piped(Vec<u8>),
-    Onnx,
+    /// An ONNX model, with its bytes if it came from a pipe.
+    Onnx(Option<Vec<u8>>),
 }
 
 /// How a door arranges the flat arguments and results of a program.
@@ -75,7 +76,11 @@ impl ProgramFile {
                 file.read_to_end(&mut bytes).map_err(fail)?;
                 Contents::Piped(bytes)
             }
-            _ if is_onnx(path, &bytes) => Contents::Onnx,
+            Some(_) if is_onnx(path, &bytes) => Contents::Onnx(None),
+            None if is_onnx(path, &bytes) => {
+                file.take(i32::MAX as u64).read_to_end(&mut bytes).map_err(fail)?;
+                Contents::Onnx(Some(bytes))
+            }
             _ if bytes.is_empty() => return Err(file::damaged(path, "it is empty")),
             _ => {
                 file::within_text_limit(path, length.unwrap_or(0))?;
@@ -107,6 +112,16 @@ impl ProgramFile {
         }
     }
 
+    /// The model, if the file is one. It serves more calls than the program that it loads as.
+    pub fn model(&self) -> Result<Option<Model>> {
+        let Contents::Onnx(piped) = &self.contents else { return Ok(None) };
+        self.import(piped).map(Some)
+    }
+
+    fn import(&self, piped: &Option<Vec<u8>>) -> Result<Model> {
+        piped.as_deref().map_or_else(|| Model::open(&self.path), Model::decode)
+    }
+
     /// Reads and checks the program. If `strict`, a claim that the solver cannot decide is an error.
     pub fn load(&self, strict: bool) -> Result<Loaded> {
         match &self.contents {
@@ -123,7 +138,7 @@ impl ProgramFile {
                 Loaded::saved(saved::read(&mut file, *length, &self.name())?, strict)
             }
             Contents::Piped(bytes) => Loaded::from_bytes(bytes, &self.name(), strict),
-            Contents::Onnx => Err(error!(Unsupported, "{} is an ONNX model", self.name())),
+            Contents::Onnx(piped) => Ok(Loaded::imported(self.import(piped)?.program()?.clone())),
         }
     }
 }
@@ -133,6 +148,11 @@ impl Loaded {
     pub fn from_bytes(mut bytes: &[u8], name: &str, strict: bool) -> Result<Self> {
         let length = bytes.len() as u64;
         Self::saved(saved::read(&mut bytes, length, name)?, strict)
+    }
+
+    /// A program of a [`Model`].
+    pub fn imported(checked: Checked) -> Self {
+        Self::new(checked, Calling::Tuple)
     }
 
     fn new(checked: Checked, calling: Calling) -> Self {

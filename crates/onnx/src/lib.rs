@@ -1,4 +1,5 @@
 //! Reads ONNX models as programs, and writes programs as ONNX models.
 
 pub mod dtype;
+pub mod import;
 pub mod proto;

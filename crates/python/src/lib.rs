@@ -15,6 +15,7 @@ mod library;
 mod memo;
 mod memory;
 mod node;
+mod onnx;
 mod program;
 mod saved;
 mod size;
@@ -40,6 +41,7 @@ mod _native {
         interrupt::set_main_thread,
         library::{apply, lift},
         node::{Node, Subscriptable, describe},
+        onnx::{Model, Runner, onnx_operators},
         program::{Program, Spec, constant, main, set_solver},
         saved::{load, save, unpickle_program, write_file},
         size::{Size, combine_sizes},
@@ -51,6 +53,9 @@ mod _native {
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pymodule_export]
+    const NEWEST_OPSET: i64 = *tensure_onnx::import::OPSETS.end();
 
     /// Whether this thread is tracing a function.
     #[pyfunction]

@@ -9,22 +9,30 @@ use tensure_driver::{Calling, Loaded, ProgramFile, file};
 use tensure_ir::error;
 
 use crate::failure::Fallible;
+use crate::onnx::Model;
 use crate::program::Program;
 use crate::transforms::detached;
 
-/// The program in a file; the outline of its arguments and results, if Python saved it; and else
-/// whether a lone result comes in a tuple.
+#[derive(IntoPyObject)]
+pub enum Found {
+    Model(Model),
+    /// A program; the outline of its arguments and results, if Python saved it; and else whether a
+    /// lone result comes in a tuple.
+    Program((Program, Option<String>, bool)),
+}
+
 #[pyfunction]
-pub fn load(
-    py: Python<'_>,
-    path: PathBuf,
-    strict: bool,
-) -> Fallible<(Program, Option<String>, bool)> {
-    let Loaded { checked, calling, .. } =
-        detached(py, || Ok(ProgramFile::open(&path)?.load(strict)?))?;
-    Ok(match calling {
-        Calling::Python(outline) => (Program(checked), Some(outline), false),
-        Calling::Flat | Calling::Tuple => (Program(checked), None, calling == Calling::Tuple),
+pub fn load(py: Python<'_>, path: PathBuf, strict: bool) -> Fallible<Found> {
+    detached(py, || {
+        let file = ProgramFile::open(&path)?;
+        if let Some(model) = file.model()? {
+            return Ok(Found::Model(Model(model.into())));
+        }
+        let Loaded { checked, calling, .. } = file.load(strict)?;
+        Ok(Found::Program(match calling {
+            Calling::Python(outline) => (Program(checked), Some(outline), false),
+            Calling::Flat | Calling::Tuple => (Program(checked), None, calling == Calling::Tuple),
+        }))
     })
 }
 

@@ -51,6 +51,7 @@ mod jit;
 pub mod linalg;
 mod methods;
 pub mod nn;
+pub mod onnx;
 mod operators;
 mod optimize;
 mod program;
