@@ -14,6 +14,13 @@ def unchanged(value: Any) -> Any:
     return value
 
 
+def map_leaves(f: Function, tree: Any) -> Any:
+    if isinstance(tree, list | tuple):
+        kind = list if isinstance(tree, list) else tuple
+        return kind(map_leaves(f, item) for item in tree)
+    return f(tree)
+
+
 @dataclass(frozen=True)
 class Contender:
     xp: Any

@@ -4,15 +4,12 @@ Each figure stands beside JAX's from the same run. Peak memory is the growth of 
 resident set during one call, so it includes everything that the call touches.
 """
 
-import multiprocessing
-import re
 import time
-from concurrent.futures import ProcessPoolExecutor
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from contenders import CONTENDERS, Function
+from contenders import CONTENDERS
+from isolation import alone, resident_mib
 
 NAMES = ["tensure", "jax"]
 
@@ -38,12 +35,6 @@ def fill_time(name: str, trips: int) -> float:
     return min(times[1:])
 
 
-def resident_mib(field: str) -> float:
-    found = re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())
-    assert found
-    return int(found[1]) / 1024
-
-
 def peak_memory(name: str, checkpointed: bool) -> float:
     """MiB for the gradient of 16 blocks of 16 steps, on a state of 2 MiB."""
     c = CONTENDERS[name]()
@@ -59,11 +50,6 @@ def peak_memory(name: str, checkpointed: bool) -> float:
     x, before = c.put(np.ones(1 << 18)), resident_mib("VmRSS")
     c.wait(f(x))
     return resident_mib("VmHWM") - before
-
-
-def alone(f: Function, *args: Any) -> Any:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        return process.submit(f, *args).result()
 
 
 def main() -> None:

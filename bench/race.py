@@ -2,20 +2,22 @@
 
 Each contender runs in a process of its own, in turns, because idle thread pools spin. A time is
 the median call of the best round. "Speed" is the fastest peer's time over Tensure's, and "first
-call" is JAX's time to trace, compile and run once over Tensure's. The table is Markdown.
+call" is JAX's time to trace, compile and run once over Tensure's. "Share" is the
+machine's limit (see limits.py) over Tensure's time. The table is Markdown.
 """
 
 import argparse
-import multiprocessing
 import statistics
 import sys
 import time
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-from contenders import CONTENDERS, Contender, Function
+from chart import chart
+from contenders import CONTENDERS, Contender, map_leaves
+from isolation import alone
 from workloads import WORKLOADS, Workload
 
 SECONDS_PER_WORKLOAD = 0.4
@@ -29,20 +31,10 @@ class Timing:
     results: list[np.ndarray]
 
 
-def map_leaves(f: Function, tree: Any) -> Any:
-    if isinstance(tree, list | tuple):
-        kind = list if isinstance(tree, list) else tuple
-        return kind(map_leaves(f, item) for item in tree)
-    return f(tree)
-
-
 def measure(contender: Contender, workload: Workload) -> Timing | None:
     if workload.needs_scan and contender.scan is None:
         return None
-    rng = np.random.default_rng(0)
-    f, args = workload.build(
-        contender, lambda *shape, dtype="f4": rng.standard_normal(shape).astype(dtype)
-    )
+    f, args = workload.case(contender)
     args, f = map_leaves(contender.put, args), contender.jit(f)
 
     def call() -> tuple[float, Any]:
@@ -70,9 +62,7 @@ def run_round(name: str, workloads: list[str]) -> dict[str, Timing | None]:
 def race(names: list[str], workloads: list[str], rounds: int) -> dict[str, dict[str, Timing]]:
     best: dict[str, dict[str, Timing]] = {workload: {} for workload in workloads}
     for name in names * rounds:
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-            timings = process.submit(run_round, name, workloads).result()
-        for workload, timing in timings.items():
+        for workload, timing in alone(run_round, name, workloads).items():
             if timing:
                 # Only the first round's first call counts: a later one may find a disk cache.
                 kept = best[workload].setdefault(name, timing)
@@ -89,26 +79,39 @@ def agree(ours: list[np.ndarray], theirs: list[np.ndarray]) -> bool:
     return len(ours) == len(theirs) and all(map(close, ours, theirs))
 
 
-def report(best: dict[str, dict[str, Timing]], names: list[str]) -> tuple[float, float, float]:
-    """Print the table, and return the mean speed, the least speed and the mean first call."""
-    print("| Workload |", *(f"{name}, ms |" for name in names), "Speed | First call |")
-    print("|---|" + "--:|" * (len(names) + 2))
-    speeds, firsts, wrong = [], [], []
+def measure_limits(workloads: list[str]) -> Any:
+    from limits import limits
+
+    return limits(workloads)
+
+
+def report(best: dict[str, dict[str, Timing]], names: list[str]) -> tuple[dict[str, float], float]:
+    """Print the table, and return the speeds and the mean first call."""
+    peak, limits = alone(measure_limits, list(best))
+    columns = [f"{name}, ms" for name in names] + ["Speed", "First call", "Share"]
+    print("| Workload |", *(f"{column} |" for column in columns), "Limit |")
+    print("|---|" + "--:|" * len(columns) + "---|")
+    speeds, firsts, wrong = {}, {}, []
     for workload, timings in best.items():
-        ours, reference = timings["tensure"], timings["jax"]
+        ours, reference, limit = timings["tensure"], timings["jax"], limits[workload]
         if not agree(ours.results, reference.results):
             wrong.append(workload)
         peers = [timing.later for name, timing in timings.items() if name != "tensure"]
-        speeds.append(min(peers) / ours.later)
-        firsts.append(reference.first / ours.first)
+        speeds[workload], firsts[workload] = min(peers) / ours.later, reference.first / ours.first
         cells = [f"{timings[name].later * 1e3:.3g}" if name in timings else "-" for name in names]
-        cells += [f"{speeds[-1]:.2f}", f"{firsts[-1]:.0f}"]
-        print(f"| {workload:22} |", *(f"{cell:>8} |" for cell in cells))
+        cells += [f"{speeds[workload]:.2f}", f"{firsts[workload]:.0f}"]
+        cells += [f"{limit.seconds / ours.later:.0%}", limit.bound]
+        print(f"| `{workload}` |", *(f"{cell} |" for cell in cells))
     if wrong:
         sys.exit(f"results differ from JAX's: {', '.join(wrong)}")
-    speed, first = statistics.geometric_mean(speeds), statistics.geometric_mean(firsts)
-    print(f"\nGeometric means: speed {speed:.2f}, first call {first:.0f}.")
-    return speed, min(speeds), first
+    print("\n| Group | Speed, geometric mean | Least speed | First call, geometric mean |")
+    print("|---|--:|--:|--:|")
+    for group in dict.fromkeys(WORKLOADS[workload].group for workload in best):
+        own = [workload for workload in best if WORKLOADS[workload].group == group]
+        speed, first = (statistics.geometric_mean(map(of.get, own)) for of in (speeds, firsts))
+        print(f"| `{group}` | {speed:.1f} | {min(map(speeds.get, own)):.2f} | {first:.0f} |")
+    print(f"\nThe machine's peak is {peak / 1e9:.0f} billion `f32` operations a second.")
+    return speeds, statistics.geometric_mean(firsts.values())
 
 
 def main() -> None:
@@ -119,13 +122,17 @@ def main() -> None:
     parser.add_argument("--need", type=float, default=0, help="least geometric mean of speed")
     parser.add_argument("--floor", type=float, default=0, help="least speed of any workload")
     parser.add_argument("--first", type=float, default=0, help="least mean of first call")
+    parser.add_argument("--chart", type=Path, help="an SVG file to draw the speeds in")
     options = parser.parse_args()
     wanted = set(options.only.split(",")) if options.only else set(WORKLOADS)
     workloads = [name for name, workload in WORKLOADS.items() if {name, workload.group} & wanted]
     names = list(dict.fromkeys(["tensure", "jax", *options.peers.split(",")]))
     if not workloads or not set(names) <= set(CONTENDERS):
         parser.error(f"the workloads are {list(WORKLOADS)}, and the peers {list(CONTENDERS)}")
-    speed, least, first = report(race(names, workloads, options.rounds), names)
+    speeds, first = report(race(names, workloads, options.rounds), names)
+    if options.chart:
+        options.chart.write_text(chart(speeds))
+    speed, least = statistics.geometric_mean(speeds.values()), min(speeds.values())
     if speed < options.need or least < options.floor or first < options.first:
         sys.exit("short of the figures asked for")
 

@@ -22,6 +22,13 @@ class Workload:
     build: Build
     needs_scan: bool
 
+    def case(self, contender: Contender) -> Case:
+        """The function and its arguments, which are the same for every contender."""
+        rng = np.random.default_rng(0)
+        return self.build(
+            contender, lambda *shape, dtype="f4": rng.standard_normal(shape).astype(dtype)
+        )
+
 
 WORKLOADS: dict[str, Workload] = {}
 

@@ -4,6 +4,7 @@
 mod buffers;
 mod caching;
 mod mutations;
+mod sharing;
 
 use tensure_driver::{Array, apply};
 use tensure_ir::composite::{self, Arg};
