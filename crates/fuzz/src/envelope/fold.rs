@@ -150,3 +150,13 @@ pub(super) fn scatter(
         }
     })
 }
+
+/// Each element of a Hartley transform is a sum over at most all of `x`, with weights below 2.
+pub(super) fn transform(x: &Envelope, value: Tensor) -> Envelope {
+    let magnitude: f64 = x.value.elements().map(|element| element.to_f64().abs()).sum();
+    let (format, radius) = (Format::of(value.dtype()), x.radii().iter().sum::<f64>());
+    let count = x.value.len() as f64;
+    let rounding =
+        if magnitude * count < format.largest { format.ulp(magnitude) } else { f64::INFINITY };
+    Envelope::new(value, |_| 2.0 * (radius + (count + 8.0) * rounding))
+}

@@ -16,11 +16,15 @@ use tensure_runtime::Tensor;
 
 use crate::{Case, interpret};
 
-/// Whether a product may be fused into the sum that uses it.
+/// The freedoms that a back end has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Math {
     Exact,
+    /// A product may be fused into the sum that uses it.
     Contracted,
+    /// As `Contracted`, in another project's runtime, which has its own routines and less accurate
+    /// functions.
+    Foreign,
 }
 
 /// The interpreter's value, and for each element the distance within which any right one lies.
@@ -150,7 +154,9 @@ fn apply(op: &Op, args: Vec<Envelope>, math: Math) -> Result<Vec<Envelope>, Stop
         Op::Check { .. } if !exact_from(0) => return Err(Stop::Undecided),
         Op::Gather { .. } if !exact_from(1) => return all_or_nothing(false),
         Op::Scatter { .. } if !exact_from(2) => return all_or_nothing(false),
-        // Every back end calls the same routines.
+        Op::Factor(_) if math == Math::Foreign => return all_or_nothing(false),
+        Op::Hartley { .. } if math == Math::Foreign => fold::transform(&args[0], value()?),
+        // Every other back end calls the same routines.
         Op::Argsort | Op::Factor(_) | Op::Hartley { .. } | Op::Check { .. } => {
             return all_or_nothing(exact_from(0));
         }

@@ -20,9 +20,9 @@ pub(super) fn envelope(op: Elementwise, args: &[Envelope], value: Tensor, math: 
     if !from.is_float() {
         return Envelope::new(value, |i| args.iter().map(|arg| arg.radii()[i]).sum());
     }
-    let fuses =
-        math == Math::Contracted && op == Elementwise::Binary(Binary::Mul) && from.bits() >= 32;
-    let rule = Rule { op, ulps: ulps(op), fuses, format: Format::of(from.accumulator()) };
+    let fuses = math != Math::Exact && op == Elementwise::Binary(Binary::Mul) && from.bits() >= 32;
+    let (ulps, floor) = (ulps(op) * if math == Math::Foreign { 8.0 } else { 1.0 }, floor(op, math));
+    let rule = Rule { op, ulps, floor, fuses, format: Format::of(from.accumulator()) };
     let radii: Vec<_> = args.iter().map(Envelope::radii).collect();
     Envelope::new(value, |i| {
         let [a, b] = [0, args.len() - 1].map(|k| (args[k].value.get(i).to_f64(), radii[k][i]));
@@ -51,12 +51,23 @@ fn ulps(op: Elementwise) -> f64 {
     }
 }
 
+/// Below this magnitude a result is accurate only in absolute terms.
+fn floor(op: Elementwise, math: Math) -> f64 {
+    use {Binary::*, Unary::*};
+    match op {
+        Elementwise::Unary(Lgamma) | Elementwise::Binary(Polygamma) => 4.0,
+        Elementwise::Unary(Sigmoid | Sin | Cos | Tan) if math == Math::Foreign => 0.125,
+        _ => 0.0,
+    }
+}
+
 /// An element and its radius.
 type Interval = (f64, f64);
 
 struct Rule {
     op: Elementwise,
     ulps: f64,
+    floor: f64,
     /// Whether the result may stay unrounded.
     fuses: bool,
     /// What the op computes in.
@@ -109,7 +120,7 @@ impl Rule {
                 let z = elementwise(self.op, &[x, other].map(|x| Scalar::from_f64(DType::F64, x)))
                     .to_f64();
                 let slack = if z.is_finite() {
-                    self.ulps * self.format.ulp(z.abs().max(self.floor()))
+                    self.ulps * self.format.ulp(z.abs().max(self.floor))
                 } else {
                     0.0
                 };
@@ -122,11 +133,5 @@ impl Rule {
             }
         }
         farthest + if unrounded { self.format.ulp(y.abs() + farthest) } else { 0.0 }
-    }
-
-    /// Near their zeros, the gamma functions are accurate only in absolute terms.
-    fn floor(&self) -> f64 {
-        let gamma = [Elementwise::Unary(Unary::Lgamma), Elementwise::Binary(Binary::Polygamma)];
-        if gamma.contains(&self.op) { 4.0 } else { 0.0 }
     }
 }

@@ -6,6 +6,7 @@ mod batching;
 mod derivatives;
 mod isolation;
 mod native;
+mod onnx;
 mod optimizer;
 mod oracle;
 
