@@ -19,9 +19,7 @@ pub(super) fn apply(op: Op, literal: Literal) -> Result<Literal> {
 }
 
 fn evaluate(closed: &Program) -> Result<Vec<Literal>> {
-    let literal =
-        |result: &Tensor| Literal::new(result.dtype(), result.shape(), result.bytes().into());
-    tensure_interp::run(closed, &[])?.iter().map(literal).collect()
+    tensure_interp::run(closed, &[])?.iter().map(Tensor::to_literal).collect()
 }
 
 /// How many steps the interpreter takes for `node`, if it may be asked to.

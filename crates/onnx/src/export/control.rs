@@ -131,6 +131,18 @@ impl Graph {
     }
 }
 
+impl Wire<'_> {
+    /// `self` if the sum of `witness` is finite. Only otherwise is `general` computed, from `source`.
+    pub fn unless_infinite(self, witness: Self, source: Self, general: Self) -> Self {
+        let total = witness.reduce("ReduceSum", &(0..witness.rank()).collect::<Vec<_>>());
+        let general = general.expand(&self.shape());
+        let choice = |is_finite| {
+            vec![if is_finite { self } else { self.graph.replay(source.id, general.id) }]
+        };
+        self.graph.branch(total.abs().lt(f64::INFINITY), &choice)[0]
+    }
+}
+
 /// The results of `region`, and perhaps one more.
 pub(super) fn region<'g>(graph: &'g Graph, region: &Region, args: &[Wire<'g>]) -> Vec<Wire<'g>> {
     match region {

@@ -191,6 +191,9 @@ impl Encoder<'_> {
                 proto::Attribute { ints: values.clone(), ..of(AttributeType::Ints) }
             }
 
+            Attribute::Float(bits) => {
+                proto::Attribute { f: Some(f32::from_bits(*bits)), ..of(AttributeType::Float) }
+            }
             Attribute::Text(text) => {
                 proto::Attribute { s: Some(text.as_bytes().into()), ..of(AttributeType::String) }
             }

@@ -9,12 +9,29 @@ use super::views::pick;
 use super::wire::{Wire, common};
 
 impl Wire<'_> {
-    /// One of ONNX's `Reduce` ops. It keeps the axes, which a broadcast usually wants back.
-    pub fn reduce(self, op: &'static str, axes: &[usize]) -> Self {
+    /// One of ONNX's `Reduce` ops, with the axes kept.
+    fn along(self, op: &'static str, axes: &[usize]) -> Self {
         let mut kept = self.shape();
         axes.iter().for_each(|&axis| kept[axis] = Dim::ONE);
-        let folded = self.apply(op, &[self.graph.axes(axes.iter().copied())], [], kept);
-        folded.reshape(&pick(&self.shape(), &other_axes(self, axes)))
+        if axes.is_empty() {
+            self
+        } else {
+            self.apply(op, &[self.graph.axes(axes.iter().copied())], [], kept)
+        }
+    }
+
+    /// Dropping the axes is a view of its own, which a broadcast usually undoes.
+    pub fn reduce(self, op: &'static str, axes: &[usize]) -> Self {
+        self.along(op, axes).reshape(&pick(&self.shape(), &other_axes(self, axes)))
+    }
+
+    /// `ReduceMax` or `ReduceMin` with the axes kept, and NaN where an element is.
+    pub fn extreme_along(self, op: &'static str, axes: &[usize]) -> Self {
+        let folded = self.ordered().along(op, axes).unordered(self.dtype());
+        if !self.dtype().is_float() {
+            return folded;
+        }
+        self.along("ReduceL1", axes).is_nan().select(f64::NAN, folded)
     }
 }
 
@@ -35,10 +52,7 @@ pub(super) fn reduce<'g>(monoid: Monoid, dtype: DType, x: Wire<'g>, axes: &[usiz
     }
     let lines = || x.group(&[&others, axes]);
     let extreme = |op| {
-        let mut folded = x.ordered().reduce(op, axes).unordered(x.dtype());
-        if dtype.is_float() {
-            folded = x.reduce("ReduceL1", axes).is_nan().select(f64::NAN, folded);
-        }
+        let folded = x.extreme_along(op, axes).reshape(&shape);
         if length.at_least(1) {
             folded
         } else {
@@ -48,6 +62,10 @@ pub(super) fn reduce<'g>(monoid: Monoid, dtype: DType, x: Wire<'g>, axes: &[usiz
     match monoid {
         Monoid::Sum if dtype.is_float() => x.reduce("ReduceSum", axes),
         Monoid::Prod if dtype.is_float() => x.reduce("ReduceProd", axes),
+        // A sum of bytes is too small to be rounded.
+        Monoid::Sum if x.widened_bytes().is_some() => {
+            x.cast(DType::I64).reduce("ReduceSum", axes).cast(dtype)
+        }
         Monoid::Sum => lines().via(common(dtype), |lines| {
             let ones = graph.number(lines.dtype(), 1.0).expand(&[length.clone(), Dim::ONE]);
             lines.matmul(ones).reshape(&shape)

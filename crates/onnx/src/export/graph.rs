@@ -2,6 +2,7 @@
 //! outermost graph that has its inputs. Every wire is defined in a graph that is still open.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 use tensure_ir::{Error, Literal, Result, Symbol, Type};
@@ -32,6 +33,8 @@ pub(super) struct Definition {
 pub(super) enum Attribute {
     Int(i64),
     Ints(Vec<i64>),
+    /// The bits of an `f32`.
+    Float(u32),
     Text(&'static str),
     Body(Body),
 }
@@ -141,11 +144,11 @@ impl Graph {
         look(&self.0.borrow().wires[id.0])
     }
 
-    /// The call that gives `id`, if it is one of `ops`.
-    pub fn producer(&self, id: Id, ops: &[&str]) -> Option<Call> {
+    /// The call that gives `id`, if its op is `wanted`.
+    pub fn producer(&self, id: Id, wanted: impl FnOnce(&str) -> bool) -> Option<Call> {
         let tables = self.0.borrow();
         let Origin::Step(step) = tables.wires[id.0].origin else { return None };
-        Some(&tables.steps[step].call).filter(|call| ops.contains(&call.op)).cloned()
+        Some(&tables.steps[step].call).filter(|call| wanted(call.op)).cloned()
     }
 
     pub fn attempt<T>(&self, outcome: Result<T>) -> Option<T> {
@@ -191,6 +194,33 @@ impl Graph {
             tables.push(call, failure.or_else(|| can_fail.then(String::new)), depth)
         };
         self.outputs(step)
+    }
+
+    /// Computes `target` from `source` once more, in the innermost open graph. No step between
+    /// them may have a subgraph.
+    pub fn replay(&self, source: Id, target: Id) -> Wire<'_> {
+        let (mut pending, mut calls) = (vec![target], BTreeMap::new());
+        while let Some(id) = pending.pop() {
+            if id.0 > source.0
+                && !calls.contains_key(&id.0)
+                && let Origin::Step(step) = self.inspect(id, |wire| wire.origin.clone())
+            {
+                let call = self.0.borrow().steps[step].call.clone();
+                pending.extend(call.inputs.iter().flatten());
+                calls.insert(id.0, call);
+            }
+        }
+        let mut copies = FxHashMap::from_iter([(source, source)]);
+        for (id, mut call) in calls {
+            if call.inputs.iter().flatten().any(|input| copies.contains_key(input)) {
+                call.inputs
+                    .iter_mut()
+                    .flatten()
+                    .for_each(|input| *input = *copies.get(input).unwrap_or(input));
+                copies.insert(Id(id), self.place(call, None)[0].id);
+            }
+        }
+        self.wire(*copies.get(&target).unwrap_or(&target))
     }
 
     fn outputs(&self, step: usize) -> Vec<Wire<'_>> {

@@ -10,6 +10,7 @@ mod elementary;
 mod encode;
 mod fold;
 mod graph;
+mod idioms;
 mod indexing;
 mod integer;
 mod layout;

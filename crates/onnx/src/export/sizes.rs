@@ -1,9 +1,7 @@
 //! Dimensions and claims about them, as arithmetic on the shapes of the model's inputs.
 
-use tensure_ir::op::{Binary, Source};
-use tensure_ir::{
-    Atom, Builder, Code, Condition, DType, Dim, Op, Program, Result, Shape, Symbol, Type, error,
-};
+use tensure_ir::op::Binary;
+use tensure_ir::{Atom, Code, Condition, DType, Dim, Program, Result, Unknown, error};
 
 use super::graph::Graph;
 use super::wire::Wire;
@@ -96,47 +94,40 @@ impl Graph {
     /// Finds the program's symbols from its `inputs`. That two axes with one name have one size is
     /// left to the caller, as in any ONNX model.
     pub fn solve(&self, program: &Program, inputs: &[Wire]) -> Result<()> {
-        // An axis that is not a bare symbol gets a symbol of its own, which no program can spell.
-        let mut shapes: Vec<Shape> = vec![];
-        for (position, input) in inputs.iter().enumerate() {
-            let named = |(axis, size): (usize, Dim)| {
-                if size.as_constant().is_some() {
-                    return size;
+        for Unknown { symbol, pattern, axis, line } in program.unknowns()? {
+            let given = axis
+                .map_or_else(|| self.integers([0]), |(input, axis)| inputs[input].measure(axis));
+            let size = match line {
+                _ if pattern.as_symbol().is_some() => given,
+                Some((slope, rest)) => (given - self.size(&rest)) / self.size(&slope),
+                None => {
+                    let is_short = |trial: &[Wire]| {
+                        self.bind(&symbol, Some(trial[0].id));
+                        self.size(&pattern).lt(given).reshape(&[])
+                    };
+                    self.until(&[self.integers([1])], is_short, |trial| vec![trial[0] + 1])[0]
                 }
-                let name = size.as_symbol().cloned();
-                let name =
-                    name.unwrap_or_else(|| format!("axis {axis} of input {position}").into());
-                if self.symbol(&name).is_none() {
-                    self.bind(&name, Some(input.measure(axis).id));
+            };
+            self.bind(&symbol, Some(size.id));
+            if pattern.as_symbol().is_none() {
+                self.demand(
+                    size.ge(1),
+                    Code::RequiresViolated,
+                    &format!("{symbol} must be at least 1"),
+                );
+            }
+        }
+        for (input, param) in inputs.iter().zip(program.params()) {
+            for (axis, dim) in input.shape().iter().enumerate() {
+                if dim.as_constant().is_none() && dim.as_symbol().is_none() {
+                    let message = format!("axis {axis} of {} must have size {dim}", param.name);
+                    self.demand(
+                        input.measure(axis).eq(self.size(dim)),
+                        Code::ShapeMismatch,
+                        &message,
+                    );
                 }
-                Dim::symbol(name)
-            };
-            shapes.push(input.shape().into_iter().enumerate().map(named).collect());
-        }
-
-        let symbols: Vec<Symbol> = program.symbols().into_iter().collect();
-        let mut builder = Builder::new();
-        builder.params_of(program, Type::clone);
-        program.requires().iter().for_each(|condition| builder.require(condition.clone()));
-        let sizes = symbols.iter().map(|symbol| builder.size(&Dim::symbol(symbol.clone())));
-        let sizes = sizes.collect::<Result<Vec<_>>>()?;
-        let solved = builder.finish(&sizes).instantiate(&shapes, None).map_err(|cause| {
-            error!(Unsupported, "an ONNX model cannot find its sizes: {}", cause.message())
-                .with_help("give each symbol an input axis that is linear in it")
-        })?;
-        for (symbol, &result) in symbols.iter().zip(solved.results()) {
-            let size = match &solved.producer(result).op {
-                Op::Source(Source::Size(dim)) => self.size(dim),
-                Op::Source(Source::Constant(size)) => self.constant(size.clone()).insert_axis(0),
-                op => return Err(error!(Internal, "size {symbol} became {}", op.name())),
-            };
-            self.bind(symbol, Some(size.id));
-        }
-        let unstated = |claim: &&Condition| !program.requires().contains(claim);
-        for claim in
-            solved.obligations().iter().map(|obligation| &obligation.claim).filter(unstated)
-        {
-            self.demand(self.holds(claim), Code::ShapeMismatch, &format!("{claim} must hold"));
+            }
         }
         self.admit(program);
         Ok(())

@@ -271,7 +271,5 @@ pub(super) fn pool<'g>(
         return Some(y);
     }
     // ONNX Runtime's `MaxPool` skips NaN and `-inf`. One sum shows that there are none.
-    let total = x.reduce("ReduceSum", &(0..x.rank()).collect::<Vec<_>>());
-    let choice = |is_finite| vec![if is_finite { y } else { general().expand(&y.shape()) }];
-    Some(walk.graph.branch(total.abs().lt(f64::INFINITY), &choice)[0])
+    Some(y.unless_infinite(x, walk.compact(patches.base), general()))
 }

@@ -143,7 +143,7 @@ impl<'g> Wire<'g> {
         if permutation.iter().filter(|&&axis| own[axis] != Dim::ONE).is_sorted() {
             return self.reshape(&shape);
         }
-        if let Some(call) = self.graph.producer(self.id, &["Transpose"])
+        if let Some(call) = self.graph.producer(self.id, |op| op == "Transpose")
             && let ([Some(source)], [(_, Attribute::Ints(first))]) =
                 (&call.inputs[..], &call.attributes[..])
         {

@@ -8,7 +8,9 @@ use super::cast::carrier;
 use super::graph::Graph;
 use super::views::{is_empty, pick};
 use super::wire::Wire;
-use super::{constants, control, fold, indexing, layout, product, routine, scalar, sliding};
+use super::{
+    constants, control, fold, idioms, indexing, layout, product, routine, scalar, sliding,
+};
 
 /// A constant of fewer bytes may be stored in several layouts.
 const LARGE: usize = 4096;
@@ -68,7 +70,9 @@ impl<'g, 'p> Walk<'g, 'p> {
             Op::Source(source) => self.source(source, node.result()),
             Op::Elementwise(op) => {
                 let wires: Vec<_> = args.iter().map(|&arg| self.compact(arg)).collect();
-                scalar::apply(*op, self.program.ty(args[args.len() - 1]).dtype, &wires)
+                let from = self.program.ty(args[args.len() - 1]).dtype;
+                let general = || idioms::condense(scalar::apply(*op, from, &wires));
+                idioms::gelu(self, node.result()).unwrap_or_else(general)
             }
             Op::Layout(op) => self.layout(op, node),
             Op::Reduce { monoid, axes } => self.reduce(*monoid, args[0], axes).narrow(dtype()),

@@ -118,7 +118,22 @@ impl<'g> Wire<'g> {
 
     /// The first input of the node that gives this wire, if that is one of `ops`.
     pub fn behind(self, ops: &[&str]) -> Option<Self> {
-        self.graph.producer(self.id, ops)?.inputs[0].map(|id| self.graph.wire(id))
+        self.graph.producer(self.id, |op| ops.contains(&op))?.inputs[0]
+            .map(|id| self.graph.wire(id))
+    }
+
+    /// The inputs of the node that gives this wire, if that is `op` and has `N` of them.
+    pub fn operands<const N: usize>(self, op: &str) -> Option<[Self; N]> {
+        let inputs = self.graph.producer(self.id, |own| own == op)?.inputs.into_iter();
+        inputs.map(|id| Some(self.graph.wire(id?))).collect::<Option<Vec<_>>>()?.try_into().ok()
+    }
+
+    /// What the node that gives this wire would give, with `input` at `position`.
+    pub fn with_input(self, position: usize, input: Self) -> Self {
+        let mut call = self.graph.producer(self.id, |_| true).expect("a node gives the wire");
+        call.inputs.resize(call.inputs.len().max(position + 1), None);
+        call.inputs[position] = Some(input.id);
+        self.graph.apply(call)[0]
     }
 
     pub fn call(
