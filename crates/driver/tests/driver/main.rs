@@ -5,6 +5,7 @@ mod buffers;
 mod caching;
 mod mutations;
 mod sharing;
+mod readers;
 
 use tensure_driver::{Array, apply};
 use tensure_ir::composite::{self, Arg};

@@ -7,23 +7,7 @@ use tensure_syntax::{print, read_scalar, write_scalar};
 
 use crate::{program, reparse, run};
 
-pub const EVERY_OP: &str = r#"
-(def main ((x (f64 b n (> 0) finite)) (a (f64 n n)) (i (i64 k (>= 0) (< n))) (p bool))
-  (requires (>= n 4) (or (= (mod b 2) 0) (!= (div (- b 5) 2) (max k 2)))
-    (let ((w (windows x 1 3 :stride 2 :dilation 1))
-          (_ (assert (<= k n) "too \"many\" indices"))
-          (_ (check p INDEX_OUT_OF_RANGE "n is {}" (size n)))
-          (rows (gather a i))
-          (step (fn (c r) (tuple (add c r) (reduce max (mul c x) (0))))))
-      (tuple (overlap w 1 n :stride 2) (pad (slice x 1 1 n :step 3) 0 k 2 :step 2)
-             (scatter a rows i :combine max) (argsort (reverse x 0)) (hartley x (1))
-             (reshape (transpose x (1 0)) ((* n b))) (concat 0 x a) (cumulative prod x 1 :reverse)
-             (contract a a ((1 0)) :batch ((0 1))) (slogdet a) (solve a (cholesky a))
-             (where (lt x 1) (stop_gradient x) (cast (bitcast x i64) f64))
-             (broadcast (iota k) (k 2) :axes (0)) (reduce_keep argmax x (1))
-             (scan step ((at a 0)) (rows) :reverse) (if p (exp x) x)
-             ((grad (fn (y) (reduce sum (loop ((z y)) (< (reduce sum z) 9) (mul z y))))) x)
-             ((vmap (checkpoint tanh) 1) a)))))"#;
+pub const EVERY_OP: &str = include_str!("../../../../fuzz/every_op.tsr");
 
 #[test]
 fn every_op_with_symbolic_sizes() {

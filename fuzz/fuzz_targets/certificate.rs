@@ -1,0 +1,5 @@
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(init: tensure_fuzz_targets::sow("certificate"), |bytes: &[u8]| {
+    tensure_fuzz_targets::certificate(bytes);
+});
