@@ -111,21 +111,20 @@ def test_the_number_of_threads_follows_affinity_and_the_environment():
 
 @on_linux
 def test_the_code_of_old_shapes_is_freed():
-    """Each shape folds 8 MiB of constants, so the caches fill after a few dozen."""
+    """The code of each shape takes one page, and at most 1,024 programs are kept."""
     text = """
 def mappings():
     with open("/proc/self/maps") as maps:
         spans = [line.split()[0] for line in maps if " r-xp " in line and len(line.split()) == 5]
     return sum(int(s.split("-")[1], 16) - int(s.split("-")[0], 16) for s in spans) // 4096
-w = np.ones(1 << 20)
-f, before = ts.jit(lambda x, i: x + tnp.take(w, i)), mappings()
-for n in range(1, 161):
-    f(np.ones(n), 0)
-    if n % 40 == 0:
+f, before, x = ts.jit(lambda x: -x), mappings(), np.ones(2000)
+for n in range(1, 2001):
+    f(x[:n])
+    if n % 500 == 0:
         print(mappings() - before)
 """
     pages = [int(count) for count in script(text)]
-    assert max(pages) < 80, pages
+    assert pages[0] >= 500 and max(pages) <= 1024, pages
 
 
 class Stop(Exception):

@@ -164,6 +164,13 @@ pub fn verify(
     optimized: &Checked,
     options: &Options,
 ) -> Result<()> {
+    // Parsing JSON aborts if memory runs out, so ask for about as much beforehand.
+    let cost = |byte: u8| match byte {
+        b'{' => 640,
+        b'[' | b',' => 96,
+        _ => 1,
+    };
+    tensure_runtime::Heap::vector::<u8>(certificate.bytes().map(cost).sum())?;
     let (library, policy) = (options.laws.library(), options.policy());
     let [source, optimized] = [source, optimized].map(|each| each.program().forget_weights());
     tensure_laws::verify(certificate, &source?, &optimized?, library, policy)

@@ -21,7 +21,7 @@ macro_rules! attributes {
 attributes! {
     /// Compiles the function once for each signature: `#[jit]`, or with options, as in
     /// `#[jit(math = Exact, backend = Reference)]` and
-    /// `#[jit(tolerance = 1e-3, laws = ["my.laws"], measure = true)]`.
+    /// `#[jit(tolerance = 1e-3, laws = ["my.laws"], measure = true, debug_nans = true)]`.
     jit;
     /// Compiles the function to staged reductions and one loop, or fails with `NOT_FUSIBLE`.
     fuse;

@@ -205,7 +205,7 @@ fn apply(
             let math = settings.take("math").map(|math| quote!(.math(::tensure::Math::#math)));
             let backend =
                 settings.take("backend").map(|b| quote!(.backend(::tensure::Backend::#b)));
-            let others = ["tolerance", "laws", "measure"].map(|key| {
+            let others = ["tolerance", "laws", "measure", "debug_nans"].map(|key| {
                 let method = Ident::new(key, Span::call_site());
                 settings.take(key).map(|value| quote!(.#method(#value)))
             });

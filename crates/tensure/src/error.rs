@@ -176,6 +176,13 @@ pub(crate) fn watch<T>(f: impl FnOnce() -> Result<T>) -> ir::Result<T> {
 #[cfg(test)]
 mod tests {
     #[test]
+    fn a_panic_of_ours_is_an_error() {
+        let error = super::here::<()>(|| unreachable!("a fault")).unwrap_err();
+        assert_eq!(error.code(), super::Code::Internal);
+        assert!(error.message().ends_with("a fault"));
+    }
+
+    #[test]
     fn every_internal_code_has_a_public_one() {
         let mirrored: Vec<_> = super::CODES.iter().map(|pair| pair.1).collect();
         assert_eq!(mirrored, tensure_ir::Code::ALL);

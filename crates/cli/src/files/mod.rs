@@ -12,8 +12,8 @@ use std::fmt::Display;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use tensure_ir::{DType, Result};
-use tensure_runtime::Tensor;
+use tensure_ir::{Code, DType, Error, Result};
+use tensure_runtime::{Heap, Tensor};
 pub(crate) use tensure_syntax::file::{Draft, coincide, damaged, read_text, replace, unreadable};
 use tensure_syntax::file::{decode, read};
 
@@ -53,6 +53,26 @@ fn invalid(cause: impl Display) -> io::Error {
     io::Error::other(cause.to_string())
 }
 
+/// The cause of a failure to make a tensor, which is the file's unless memory ran out.
+fn refused(error: Error) -> io::Error {
+    match error.code() {
+        Code::Limit => io::Error::new(io::ErrorKind::OutOfMemory, error.message()),
+        _ => invalid(error.message()),
+    }
+}
+
+/// Fails unless there is memory to split `text` into rows and numbers. That takes many small
+/// allocations, and one of those that failed would abort.
+fn ensure_room_for(text: &str) -> Result<()> {
+    let cost = |byte: u8| match byte {
+        b'\n' => 256,
+        b',' | b';' | b'\t' | b'|' | b' ' => 48,
+        _ => 3,
+    };
+    let room = Heap::vector::<u8>(text.bytes().map(cost).sum());
+    room.map(drop).map_err(|error| error.with_help("save so many numbers as a .npy file"))
+}
+
 impl File {
     pub fn open(path: &Path) -> Result<Self> {
         let fail = |cause| unreadable(path, cause);
@@ -70,7 +90,8 @@ impl File {
             "npy" => return Ok(Self::Npy(bytes)),
             _ => {
                 let help = "an input is a .npy, .npz, .safetensors or .csv file";
-                return decode(path, bytes).map(Self::Text).map_err(|error| error.with_help(help));
+                let text = decode(path, bytes).map_err(|error| error.with_help(help))?;
+                return ensure_room_for(&text).map(|()| Self::Text(text));
             }
         };
         Ok(Self::Archive(Archive { path: path.into(), arrays }))

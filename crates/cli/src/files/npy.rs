@@ -5,13 +5,15 @@
 use std::io::{self, Read, Write};
 
 use tensure_ir::{DType, Kind, Type};
-use tensure_runtime::Tensor;
+use tensure_runtime::{Heap, Tensor};
 
-use super::invalid;
+use super::{invalid, refused};
 
 pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
 /// NumPy pads the header so that the elements begin at a multiple of this.
 const ALIGNMENT: usize = 64;
+/// A header for the most axes takes under 2 KiB, but a compressed one could be of any length.
+const MAX_HEADER: usize = 1 << 20;
 
 /// NumPy's code for `dtype`, such as `f4`, if it has one without `ml_dtypes`.
 fn code(dtype: DType) -> Option<String> {
@@ -100,7 +102,11 @@ pub(crate) fn read(input: &mut dyn Read, expected: DType) -> io::Result<Tensor> 
     };
     let length =
         take(input, width)?.iter().rev().fold(0, |sum, &byte| sum << 8 | usize::from(byte));
-    let header = Header::parse(&String::from_utf8_lossy(&take(input, length)?), expected)?;
+    let header = take(input, length.min(MAX_HEADER))?;
+    if length > MAX_HEADER {
+        return Err(invalid(format!("its header is damaged: it declares {length} bytes")));
+    }
+    let header = Header::parse(&String::from_utf8_lossy(&header), expected)?;
     let ty = Type::concrete(header.dtype, &header.shape);
     ty.within_limits("it declares").map_err(|error| invalid(error.message()))?;
     let mut bytes = take(input, ty.bytes().unwrap_or_default())?;
@@ -112,13 +118,14 @@ pub(crate) fn read(input: &mut dyn Read, expected: DType) -> io::Result<Tensor> 
         bytes.chunks_exact_mut(ty.dtype.bytes()).for_each(<[u8]>::reverse);
     }
     if header.is_column_major {
-        bytes = to_row_major(&bytes, &header.shape, ty.dtype.bytes());
+        bytes = to_row_major(&bytes, &header.shape, ty.dtype.bytes()).map_err(refused)?;
     }
-    Tensor::from_bytes(ty.dtype, &header.shape, &bytes).map_err(|error| invalid(error.message()))
+    Tensor::from_bytes(ty.dtype, &header.shape, &bytes).map_err(refused)
 }
 
-fn to_row_major(bytes: &[u8], shape: &[usize], width: usize) -> Vec<u8> {
-    let mut rows = vec![0; bytes.len()];
+fn to_row_major(bytes: &[u8], shape: &[usize], width: usize) -> tensure_ir::Result<Vec<u8>> {
+    let mut rows = Heap::vector(bytes.len())?;
+    rows.resize(bytes.len(), 0);
     for (mut position, element) in bytes.chunks_exact(width).enumerate() {
         let target = shape.iter().fold(0, |target, &size| {
             let index = position % size;
@@ -127,7 +134,7 @@ fn to_row_major(bytes: &[u8], shape: &[usize], width: usize) -> Vec<u8> {
         });
         rows[target * width..][..width].copy_from_slice(element);
     }
-    rows
+    Ok(rows)
 }
 
 /// Writes `tensor`. A dtype that NumPy lacks is widened, exactly, to `f32` or `i8`.
@@ -135,7 +142,7 @@ pub(super) fn write(out: &mut dyn Write, tensor: &Tensor) -> io::Result<()> {
     let Some(code) = code(tensor.dtype()) else {
         let wider = if tensor.dtype().is_float() { DType::F32 } else { DType::I8 };
         let widened = Tensor::from_scalars(wider, tensor.shape(), tensor.elements());
-        return write(out, &widened.map_err(|error| invalid(error.message()))?);
+        return write(out, &widened.map_err(refused)?);
     };
     let shape: String = tensor.shape().iter().map(|size| format!("{size},")).collect();
     let header = format!("{{'descr': '<{code}', 'fortran_order': False, 'shape': ({shape}), }}");

@@ -7,7 +7,7 @@ use safetensors::{Dtype, SafeTensors};
 use tensure_ir::DType;
 use tensure_runtime::Tensor;
 
-use super::{Arrays, invalid};
+use super::{Arrays, invalid, refused};
 
 pub(super) struct Safetensors {
     bytes: Vec<u8>,
@@ -40,6 +40,6 @@ impl Arrays for Safetensors {
         let bytes = self.bytes[self.start..].get(info.data_offsets.0..info.data_offsets.1);
         let tensor =
             Tensor::from_bytes(dtype, &info.shape, bytes.ok_or(io::ErrorKind::UnexpectedEof)?);
-        tensor.map_err(|error| invalid(error.message()))
+        tensor.map_err(refused)
     }
 }

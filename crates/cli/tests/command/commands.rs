@@ -111,8 +111,8 @@ fn missing_and_binary_files_are_diagnosed() {
     let folder = Folder::echo("f32 n");
     folder.run("x=absent.npy").fails("BAD_FILE", "absent.npy");
     folder.tensure("check absent.tsr").fails("BAD_FILE", "absent.tsr");
-    folder.write("model.onnx", b"\x08\x07\x12\x00");
-    folder.tensure("check model.onnx").fails("BAD_FILE", "it is not text");
+    folder.write("picture", b"\x89PNG\r\n\x1a\n\0");
+    folder.tensure("check picture").fails("BAD_FILE", "it is not text");
 }
 
 #[test]

@@ -25,7 +25,7 @@ use scope::{Local, Scope};
 pub(crate) use tensor::{is_plain_cast, is_plain_elementwise, padded_span};
 
 /// How many nodes calls may copy and loops may elaborate again, beyond the text's own.
-const MAX_EXPANSION: usize = 4_000_000;
+const MAX_EXPANSION: usize = 1_000_000;
 /// How deep elaboration may recurse: through nested forms, and into the functions that they use.
 const MAX_DEPTH: usize = 2 * reader::MAX_DEPTH;
 

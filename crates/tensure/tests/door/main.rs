@@ -7,6 +7,7 @@ mod control;
 mod custom;
 mod derivatives;
 mod errors;
+mod everyday;
 #[path = "../../examples/fit.rs"]
 mod fit;
 mod hartley;
