@@ -1,5 +1,5 @@
 //! Finds the line of the user's own source that is running: the innermost frame that belongs
-//! to none of this package, NumPy and SciPy.
+//! to none of this package, NumPy, SciPy and PyTorch.
 
 use std::path::{MAIN_SEPARATOR, Path};
 use std::sync::Arc;
@@ -16,14 +16,15 @@ fn users_file(name: &Bound<'_, PyAny>) -> PyResult<Option<Arc<str>>> {
     static FOLDERS: PyOnceLock<Vec<String>> = PyOnceLock::new();
     static FILES: Memo<Option<Arc<str>>> = Memo::new();
     let py = name.py();
-    // SciPy is optional and slow to import, so it is looked for beside NumPy.
+    // SciPy and PyTorch are optional and slow to import, so they are looked for beside NumPy.
     let folder = |(neighbor, package): (&str, &str)| {
         let file = py.import(neighbor)?.getattr("__file__")?.str()?.to_string_lossy().into_owned();
         let folder = Path::new(&file).parent().unwrap_or(Path::new(&file)).with_file_name(package);
         PyResult::Ok(format!("{}{MAIN_SEPARATOR}", folder.display()))
     };
     FILES.get(name, || {
-        let packages = [("tensure", "tensure"), ("numpy", "numpy"), ("numpy", "scipy")];
+        let packages =
+            [("tensure", "tensure"), ("numpy", "numpy"), ("numpy", "scipy"), ("numpy", "torch")];
         let folders = FOLDERS.get_or_try_init(py, || packages.into_iter().map(folder).collect())?;
         let name = name.str()?.to_string_lossy().into_owned();
         Ok((!folders.iter().any(|folder| name.starts_with(folder))).then(|| name.into()))

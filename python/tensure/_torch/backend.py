@@ -4,13 +4,16 @@ Weights are arguments, read in place at each call. Whatever their strides, tenso
 copy if their memory is dense, and results have the strides that PyTorch inferred.
 """
 
+import contextlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 from torch._dynamo.backends.common import aot_autograd
 from torch._functorch.partitioners import min_cut_rematerialization_partition
+from torch._guards import detect_fake_mode
 from torch.fx import Graph, GraphModule, Node
+from torch.fx.node import map_arg
 
 from tensure import random
 from tensure._errors import fail
@@ -19,7 +22,7 @@ from tensure._options import read_options
 from tensure._torch.aten.layout import viewed_by
 from tensure._torch.sizes import memory_order
 from tensure._torch.tensors import from_numpy, to_numpy
-from tensure._torch.walk import Walk, check_supported, decompositions
+from tensure._torch.walk import Walk, check_supported, decompositions, name_of
 from tensure._tracing import apply
 
 Order = tuple[int, ...] | None
@@ -35,6 +38,7 @@ def tensure(
 
     def compiler(graph: GraphModule, _: Sequence[Any]) -> Callable[[list[Any]], Any]:
         check_supported(graph)
+        _infer_missing(graph)
         return _Compiled(graph, options)
 
     backend = aot_autograd(
@@ -43,6 +47,16 @@ def tensure(
         partition_fn=min_cut_rematerialization_partition,
     )
     return backend(module, examples)
+
+
+def _infer_missing(module: GraphModule) -> None:
+    """Gives example values to the nodes that the partitioner adds for a checkpoint's random ops."""
+    for node in module.graph.nodes:
+        if "val" not in node.meta and name_of(node.target).endswith("_rng_state"):
+            args, keywords = map_arg((node.args, node.kwargs), lambda arg: arg.meta["val"])
+            examples = [each.meta.get("val") for each in module.graph.find_nodes(op="placeholder")]
+            with detect_fake_mode(examples) or contextlib.nullcontext():
+                node.meta["val"] = node.target(*args, **keywords)
 
 
 def _order(node: Node) -> Order:
@@ -55,7 +69,7 @@ def _inverse(order: tuple[int, ...]) -> list[int]:
 
 
 def _final_views(module: GraphModule) -> tuple[GraphModule, list[Node]]:
-    """The views that a graph ends with, which PyTorch takes so that they share memory as its own do.
+    """The views that a graph ends with. PyTorch takes those, so that they share memory.
 
     Gives them as a function of the graph's arguments and of some of its values, and those values.
     """

@@ -4,7 +4,8 @@ import collections
 import functools
 import inspect
 import keyword
-from collections.abc import Callable, Iterator, Mapping
+import types
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -61,13 +62,18 @@ def _tensor_like(array: np.ndarray[Any, Any]) -> torch.Tensor:
 def _as_module(f: Callable[..., Any]) -> torch.nn.Module:
     if isinstance(f, torch.nn.Module):
         return f
+    if isinstance(f, types.FunctionType):
+        # PyTorch records the lines of those functions only that have this name.
+        code, defaults = f.__code__.replace(co_name="forward"), f.__kwdefaults__
+        f = types.FunctionType(code, f.__globals__, None, f.__defaults__, f.__closure__)
+        f.__kwdefaults__ = defaults
     module = torch.nn.Module()
     module.forward = f
     return module
 
 
 def _explained(error: Exception) -> Error:
-    """PyTorch's failure as one of Tensure's, at the line of the model that it passed through last."""
+    """PyTorch's failure as one of Tensure's, at the model's line that it last passed through."""
     reason = next(iter(str(error).strip().splitlines()), "")
     message = f"torch.export failed with {type(error).__name__}: {reason}"
     if "DataDependent" in type(error).__name__:
@@ -92,7 +98,7 @@ class _Exported:
             if output.kind == OutputKind.USER_INPUT_MUTATION:
                 message = f"the module updates its argument {output.target}, which is read-only"
                 raise fail("READ_ONLY", message, "update a clone() of it, and return that")
-            if output.kind != OutputKind.USER_OUTPUT:
+            if output.kind not in (OutputKind.USER_OUTPUT, OutputKind.TOKEN):
                 self.updated.append(output.target or "")
 
     def remembered(self) -> list[str]:
@@ -110,7 +116,7 @@ class _Exported:
         """The user's results, and the updated buffers."""
         pairs = list(zip(self.exported.graph_signature.output_specs, values, strict=True))
         users = [value for each, value in pairs if each.kind == OutputKind.USER_OUTPUT]
-        return users, {each.target: x for each, x in pairs if each.kind != OutputKind.USER_OUTPUT}
+        return users, {each.target: x for each, x in pairs if each.target in self.updated}
 
     def __call__(self, state: dict[str, Any], args: Any, keywords: Any) -> tuple[Any, Any]:
         given = iter(tree_flatten_spec((args, keywords), self.exported.call_spec.in_spec))
@@ -121,7 +127,7 @@ class _Exported:
         def value(each: Any, node: Node) -> Any:
             if each.kind == InputKind.USER_INPUT:
                 return _as_exported(next(given), node)
-            if each.target in state or not node.users:
+            if each.target in state or each.kind == InputKind.TOKEN or not node.users:
                 return state.get(each.target)
             tensor = self.held[each.target]
             if id(tensor) not in constants:
@@ -151,7 +157,9 @@ def _rebuilt(structure: Any, leaves: Iterator[Any]) -> Any:
     children = [_rebuilt(child, leaves) for child in structure.children()]
     kind = structure.type
     if isinstance(kind, type) and issubclass(kind, dict) and hasattr(kind, "__dataclass_fields__"):
-        return _record(kind.__name__, tuple(structure.context))(*children)
+        return _filled_record(kind.__name__, tuple(structure.context), children)
+    if getattr(kind, "__module__", None) == "torch.return_types":
+        return _filled_record(kind.__name__, kind.__match_args__, children)
     return pytree.SUPPORTED_NODES[kind].unflatten_fn(children, structure.context)
 
 
@@ -160,8 +168,17 @@ def _record(name: str, keys: tuple[str, ...]) -> Any:
     def item(self: Any, key: Any) -> Any:
         return self._asdict()[key] if isinstance(key, str) else tuple.__getitem__(self, key)
 
-    members = {"__slots__": (), "__getitem__": item, "keys": lambda _: keys}
+    members = {
+        "__slots__": (),
+        "__getitem__": item,
+        "__reduce__": lambda self: (_filled_record, (name, keys, tuple(self))),
+        "keys": lambda _: keys,
+    }
     return type(name, (collections.namedtuple(name, keys),), members)
+
+
+def _filled_record(name: str, keys: tuple[str, ...], values: Iterable[Any]) -> Any:
+    return _record(name, keys)(*values)
 
 
 class _Symbols:
@@ -197,7 +214,7 @@ class _Symbols:
         return example
 
     def requires(self, ranges: Mapping[Any, Any], least: int) -> list[str]:
-        """The ranges of the symbols, without lower bounds below `least`, and the export's guards."""
+        """The ranges of the symbols, less the lower bounds below `least`, and the guards."""
         found = []
         for symbol, dim in self.dims.items():
             bounds = ranges.get(symbol) or self._environment.var_to_range[symbol]

@@ -80,7 +80,7 @@ def _positions(flags: Sequence[bool]) -> tuple[int, ...]:
 
 
 class _Runner:
-    """A program's kernel for each way that its arguments are passed. Copies of a module share it."""
+    """A program's kernel for each way that its arguments are passed. Module copies share it."""
 
     def __init__(self, program: "Program", options: dict[str, Any]) -> None:
         self.program, self._options = program, options

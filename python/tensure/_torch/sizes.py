@@ -66,7 +66,7 @@ def condition(claim: Any, symbols: Mapping[Any, Any]) -> str:
 
 
 def memory_order(tensor: torch.Tensor) -> tuple[int, ...] | None:
-    """The axes of an example tensor from its longest stride down, unless that is their own order."""
+    """The axes of an example tensor from its longest stride down, unless it is row-major."""
 
     def hint(size: Any) -> int:
         known: int | None = size.node.hint if isinstance(size, torch.SymInt) else size

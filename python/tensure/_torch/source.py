@@ -16,7 +16,7 @@ Place = tuple[str, int]
 
 _FRAME = re.compile(r'File "(.*)", line (\d+)')
 _FOLDERS = [os.path.dirname(file) + os.sep for file in (torch.__file__, __file__)]
-_LIBRARIES = (*_FOLDERS, contextlib.__file__, "<eval", "<frozen")
+_LIBRARIES = (*_FOLDERS, contextlib.__file__, "<eval", "<string>", "<frozen")
 
 
 def place(node: Node) -> Place | None:

@@ -6,6 +6,7 @@ it, so no promotion rule is written here.
 
 import copy
 import functools
+import types
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -22,38 +23,16 @@ from tensure._torch.aten import RULES, Operands, Rule, cast
 from tensure._torch.tensors import Dtype, is_float, numpy_dtype, objection, to_numpy
 from tensure._tracing import Dim, Tracer, apply
 
-# Ops without a rule whose decompositions Core ATen leaves out, since it has the ops themselves.
-_DECOMPOSED = [
-    "_batch_norm_no_update",
-    "_batch_norm_with_update",
-    "_batch_norm_with_update_functional",
-    "_native_batch_norm_legit",
-    "_native_batch_norm_legit_functional",
-    "native_batch_norm",
-    "batch_norm_backward",
-    "native_batch_norm_backward",
-    "native_group_norm",
-    "native_group_norm_backward",
-    "native_layer_norm_backward",
-    "embedding_dense_backward",
-    "col2im",
-    "im2col",
-    "grid_sampler_2d",
-    "upsample_nearest1d",
-    "upsample_nearest2d",
-    "upsample_nearest3d",
-    "_upsample_nearest_exact1d",
-    "_upsample_nearest_exact2d",
-    "_upsample_nearest_exact3d",
-    "upsample_linear1d",
-    "upsample_bilinear2d",
-    "upsample_trilinear3d",
-    "upsample_bicubic2d",
-    "bucketize",
-    "addbmm",
-    "addmv",
-    "dist",
-]
+# Ops without a rule that PyTorch can decompose, though not in its table for Core ATen.
+_DECOMPOSED = """
+    _batch_norm_no_update _batch_norm_with_update _batch_norm_with_update_functional
+    _native_batch_norm_legit _native_batch_norm_legit_functional native_batch_norm
+    batch_norm_backward native_batch_norm_backward native_group_norm native_group_norm_backward
+    native_layer_norm_backward embedding_dense_backward col2im im2col grid_sampler_2d
+    upsample_nearest1d upsample_nearest2d upsample_nearest3d _upsample_nearest_exact1d
+    _upsample_nearest_exact2d _upsample_nearest_exact3d upsample_linear1d upsample_bilinear2d
+    upsample_trilinear3d upsample_bicubic2d bucketize addmv dist
+"""
 
 
 def name_of(target: Any) -> str:
@@ -66,8 +45,8 @@ def name_of(target: Any) -> str:
 
 def decompositions(core: Any) -> dict[Any, Callable[..., Any]]:
     """PyTorch's table `core` and a few more, less the ops that have a rule."""
-    packets = [getattr(torch.ops.aten, name, None) for name in _DECOMPOSED]
-    table = {**torch._decomp.get_decompositions([each for each in packets if each]), **core}
+    packets = [getattr(torch.ops.aten, name) for name in _DECOMPOSED.split()]
+    table = {**torch._decomp.get_decompositions(packets), **core}
     return {op: function for op, function in table.items() if name_of(op) not in RULES}
 
 
@@ -183,11 +162,27 @@ class Walk:
         self._draws += 1
         return random.fold_in(self._key, self._draws)
 
+    def keyed(self, key: Any) -> "Walk":
+        """A walk at the same place, whose random numbers depend on `key` alone."""
+        inner = copy.copy(self)
+        inner._key, inner._draws = key, 0
+        return inner
+
+    def wrapped(self, node: Node, position: int, example: Any) -> Any:
+        """Applies the op that a higher-order `node` has at `position` to the arguments after it."""
+        inner: Any = types.SimpleNamespace(
+            target=node.args[position],
+            args=node.args[position + 1 :],
+            kwargs=node.kwargs,
+            meta={"val": example},
+        )
+        return self._apply(RULES[name_of(inner.target)], inner)
+
     def region(self, module: GraphModule, *, repeats: bool) -> Callable[..., list[Any]]:
         """The function of a graph within this one."""
-        inner = copy.copy(self)
+        inner = self
         if not isinstance(self._key, str):
-            inner._key = "draw the numbers before the loop" if repeats else self.draw()
+            inner = self.keyed("draw the numbers before the loop" if repeats else self.draw())
         return lambda *args: list(tree_leaves(inner.run(module, args)))
 
     def _learn_sizes(self, example: Any, value: Any) -> None:
@@ -200,12 +195,12 @@ class Walk:
     def _call(self, node: Node) -> Any:
         name = name_of(node.target)
         try:
-            return _conformed(self.apply(RULES[name], node), node.meta.get("val"))
+            return _conformed(self._apply(RULES[name], node), node.meta.get("val"))
         except Error as error:
             place = (error.file, error.line or 0, 0) if error.file else None
             raise create(error.code, f"{name}: {error.message}", error.help, place) from None
 
-    def apply(self, rule: Rule, node: Node) -> Any:
+    def _apply(self, rule: Rule, node: Node) -> Any:
         bound = _bound(node)[: rule.arity]
         args = [self.value(arg) for arg, _ in bound]
         dtype = next((numpy_dtype(tensor.dtype) for tensor in _tensors(node)), None)

@@ -108,3 +108,26 @@ def scan(body: GraphModule, start: Any, inputs: Any, held: Any, *, walk: "Walk")
 
 
 rule("higher_order.map_impl")(lambda body, xs, held, *, walk: scan(body, [], xs, held, walk=walk))
+
+
+@rule("higher_order.with_effects")
+def with_effects(*, node: Any, walk: "Walk") -> list[Any]:
+    """The only effect that has a rule is a check, which keeps its order without the token."""
+    return [apply("zeros", [0]), walk.wrapped(node, 1, None)]
+
+
+# A checkpoint draws the same numbers again from the generator's state, whose first bytes are a key.
+_BYTE_SHIFTS = [0, 8, 16, 24]
+
+
+@rule("higher_order.run_and_save_rng_state")
+def drawn_first(*, node: Any, walk: "Walk") -> list[Any]:
+    key, (state, example) = walk.draw(), node.meta["val"]
+    packed = apply("expand_dims", key, 1) >> _BYTE_SHIFTS
+    return [apply("resize", packed, list(state.shape)), walk.keyed(key).wrapped(node, 0, example)]
+
+
+@rule("higher_order.run_with_rng_state")
+def drawn_again(state: Any, *, node: Any, walk: "Walk") -> Any:
+    words = apply("sum", apply("resize", state, [2, 4]) << _BYTE_SHIFTS, 1)
+    return walk.keyed(cast(words, np.dtype(np.uint32))).wrapped(node, 1, node.meta["val"])

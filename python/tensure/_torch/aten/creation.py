@@ -39,6 +39,7 @@ rules(
             lambda shape, *, dtype: full(shape, 0, dtype=dtype)
         ),
         "full_like fill.Scalar": lambda x, value, *, dtype: full(x.shape, value, dtype=dtype),
+        "new_empty_strided": lambda _, shape, *, dtype: full(shape, 0, dtype=dtype),
         "scalar_tensor": lambda value: value,
         "prims.iota": lambda length, start, step: apply("arange", length) * step + start,
         "rand": lambda shape, *, dtype, walk: random.uniform(walk.draw(), shape, dtype),

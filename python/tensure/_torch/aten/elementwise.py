@@ -52,7 +52,7 @@ _COMPARISONS = {
 rules({name: library(name) for name in _SAME_NAME.split()}, Operands.WIDENED)
 rules({ops: library(name) for ops, name in _RENAMED.items()}, Operands.WIDENED)
 rules({ops: library(name) for ops, name in _BITWISE.items()}, Operands.PROMOTED)
-rules({name: library(name) for name in _TESTS.split()})
+rules({name: library(name) for name in _TESTS.split()} | {"frexp.Tensor": library("frexp")})
 rules(
     {f"{op}.Tensor {op}.Scalar": library(name) for op, name in _COMPARISONS.items()},
     Operands.COMPARED,
@@ -61,6 +61,7 @@ rules(
     {
         "add.Tensor add.Scalar": lambda x, y, alpha: apply("add", x, scaled(y, alpha)),
         "sub.Tensor sub.Scalar": lambda x, y, alpha: apply("subtract", x, scaled(y, alpha)),
+        "ldexp.Tensor": lambda x, exponent: x * apply("exp2", exponent),
         "floor": lambda x: apply("floor", fixed(x)),
         "ceil": lambda x: apply("ceil", fixed(x)),
         "trunc": lambda x: apply("trunc", fixed(x)),

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from tensure._errors import fail
-from tensure._torch.aten.table import WHOLE, cast, fixed, pulled_back, rule, rules, vector
+from tensure._torch.aten.table import WHOLE, cast, fixed, pulled_back, require, rule, rules, vector
 from tensure._tracing import apply
 
 _UPDATES = {"sum": "at_add", "prod": "at_multiply", "amax": "at_max", "amin": "at_min"}
@@ -102,6 +102,29 @@ def masked_scatter(x: Any, mask: Any, source: Any) -> Any:
     return apply("where", mask, take(padded, counts, 0), x)
 
 
+@rule("masked_scatter_backward")
+def masked_scatter_backward(grad: Any, mask: Any, shape: Any) -> Any:
+    zeros = apply("zeros", shape, grad.dtype)
+    return pulled_back(lambda source: masked_scatter(fixed(grad), mask, source), grad, zeros)[0]
+
+
+@rule("put")
+def put(x: Any, index: Any, new: Any, accumulate: bool) -> Any:
+    flat = [apply("ravel", each) for each in (x, new, index)]
+    return apply("reshape", apply("at_add" if accumulate else "at_set", *flat), x.shape)
+
+
+@rule("repeat_interleave.Tensor")
+def repeated_positions(counts: Any, total: Any) -> Any:
+    if total is None:
+        message = "the result's length would depend on the counts"
+        raise fail("NOT_SPECIALIZABLE", message, "pass output_size")
+    require(
+        (apply("sum", counts) == total) & (counts >= 0), "the counts must add up to output_size"
+    )
+    return apply("searchsorted", apply("cumsum", counts), apply("arange", total), "right")
+
+
 @rule("embedding")
 def embedding(table: Any, index: Any, padding: Any, by_frequency: bool) -> Any:
     """The padding row has no gradient, and `by_frequency` divides a row's by its count."""
@@ -168,13 +191,14 @@ def embedding_bag(
     node: Any,
     walk: Any,
 ) -> list[Any]:
-    """The second and third results are for the backward op alone, which works them out again."""
+    """The other results are for the backward op, and their lengths are PyTorch's own business."""
     bags = _Bags(index, offsets, offsets.shape[0] - ends_with_last, padding)
-    scratch = [apply("zeros", list(map(walk.size, each.shape))) for each in node.meta["val"][1:]]
     if mode == _MAX:
-        tops, winners = bags.maximum(table)
-        return [tops, *scratch[:2], winners]
-    return [bags.add(table, weights, mode == _MEAN), *scratch]
+        result, winners = bags.maximum(table)
+    else:
+        result, winners = bags.add(table, weights, mode == _MEAN), bags.sizes
+    others = zip((bags.own, bags.sizes, winners), node.meta["val"][1:], strict=True)
+    return [result, *(apply("resize", x, list(map(walk.size, like.shape))) for x, like in others)]
 
 
 @rule("_embedding_bag_backward")

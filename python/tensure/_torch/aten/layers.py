@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 def _shifted(x: Any, axis: int) -> tuple[Any, Any]:
     """Logits less their maximum, and the sum of their powers.
 
-    `ts.nn.softmax` is PyTorch's `_safe_softmax`. The plain one gives NaN for a row that is all `-inf`.
+    `ts.nn.softmax` is PyTorch's `_safe_softmax`. The plain one makes NaN of a row of `-inf`.
     """
     x = vector(x)
     if not is_size(x.shape[axis], 0):
@@ -95,9 +95,8 @@ def attention(
 def flash_attention(
     q: Any, k: Any, v: Any, p: float, is_causal: bool, mask: Any, scale: Any, *, walk: "Walk"
 ) -> tuple[Any, Any]:
-    """The second result is for the backward op alone, which works it out again."""
     result = attention(q, k, v, mask, p, is_causal, scale, walk=walk)
-    return result, apply("zeros", q.shape[:-1])
+    return result, apply("logsumexp", _scores(_wide(q), _wide(k), mask, is_causal, scale), -1)
 
 
 @rule("_scaled_dot_product_flash_attention_for_cpu_backward")

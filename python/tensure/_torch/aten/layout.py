@@ -32,8 +32,8 @@ rules(
     {
         "alias clone _to_copy lift_fresh_copy prims.convert_element_type": lambda x: x,
         "detach": fixed,
-        "view _unsafe_view": library("reshape"),
-        "permute": library("transpose"),
+        "view view_copy _unsafe_view": library("reshape"),
+        "permute permute_copy": library("transpose"),
         "unsqueeze": library("expand_dims"),
         "diagonal": library("diagonal"),
         "repeat": library("tile"),
@@ -41,6 +41,10 @@ rules(
         "copy": lambda x, new: apply("broadcast_to", new, x.shape),
         "select.int": lambda x, axis, at: apply("getitem", x, *along(x, axis, at)),
         "select_scatter": lambda x, new, axis, at: apply("setitem", x, new, *along(x, axis, at)),
+        "narrow_copy": lambda x, axis, at, count: narrow(narrow(x, axis, at, None), axis, 0, count),
+        "unbind_copy.int": lambda x, axis: [
+            apply("getitem", x, *along(x, axis, at)) for at in range(x.shape[axis])
+        ],
         "tril": library("tril"),
         "triu": library("triu"),
     }
@@ -60,6 +64,13 @@ def narrow(x: Any, axis: int, start: Any, stop: Any, step: int = 1) -> Any:
 @rule("slice_scatter")
 def slice_scatter(x: Any, new: Any, axis: int, start: Any, stop: Any, step: int) -> Any:
     return apply("setitem", x, new, *along(x, axis, _span(start, stop, step)))
+
+
+@rule("diagonal_scatter")
+def diagonal_scatter(x: Any, new: Any, offset: int, first: int, second: int) -> Any:
+    x, steps = apply("moveaxis", x, [first, second], [-2, -1]), apply("arange", new.shape[-1])
+    x = apply("at_set", x, new, ..., steps + max(-offset, 0), steps + max(offset, 0))
+    return apply("moveaxis", x, [-2, -1], [first, second])
 
 
 @rule("split_with_sizes")
@@ -113,7 +124,8 @@ def resize(x: Any, shape: list[Any]) -> Any:
 
 @rule("unfold")
 def unfold(x: Any, axis: int, size: int, step: int) -> Any:
-    x = vector(x)
+    if x.ndim == 0:
+        return narrow(vector(x), 0, 0, size)
     return narrow(apply("sliding_window_view", x, size, axis), axis % x.ndim, None, None, step)
 
 
@@ -147,7 +159,7 @@ _edge_pads("replication", "edge")
 
 
 def _addresses(shape: Any, strides: Any, offset: Any) -> Any:
-    grid = apply("zeros", shape, apply("arange", 0).dtype) + offset
+    grid = apply("full", shape, offset)
     for axis, (size, stride) in enumerate(zip(shape, strides, strict=True)):
         others = [other for other in range(len(shape)) if other != axis]
         grid = grid + apply("expand_dims", apply("arange", size) * stride, others)
@@ -169,7 +181,7 @@ def _offset(offset: Any, node: Any, walk: "Walk") -> Any:
     return walk.size(node.meta["val"].storage_offset()) if offset is None else offset
 
 
-@rule("as_strided")
+@rule("as_strided as_strided_copy")
 def as_strided(_: Any, shape: Any, strides: Any, offset: Any, *, node: Node, walk: "Walk") -> Any:
     base: Any = node.args[0]
     addresses = _addresses(shape, strides, _offset(offset, base, walk))

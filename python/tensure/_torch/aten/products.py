@@ -25,6 +25,12 @@ def addmm(bias: Any, a: Any, b: Any, beta: Any, alpha: Any) -> Any:
     return product if beta == 0 else product + scaled(bias, beta)
 
 
+@rule("addbmm", Operands.PROMOTED)
+def addbmm(bias: Any, a: Any, b: Any, beta: Any, alpha: Any) -> Any:
+    a = apply("reshape", apply("swapaxes", a, 0, 1), [a.shape[1], a.shape[0] * a.shape[2]])
+    return addmm(bias, a, apply("reshape", b, [a.shape[1], b.shape[2]]), beta, alpha)
+
+
 @rule("_cdist_forward")
 def distances(a: Any, b: Any, order: float) -> Any:
     return norm(apply("expand_dims", a, -2) - apply("expand_dims", b, -3), order, [-1], False)

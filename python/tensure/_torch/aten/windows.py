@@ -1,5 +1,6 @@
 """Convolution and pooling. A backward op is the pullback of its forward op."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -59,20 +60,43 @@ def _pool(name: str, rank: int, x: Any, *settings: Any) -> Any:
     return apply("squeeze", results, 0)
 
 
+def _adaptive_windows(n: Any, m: Any) -> tuple[Any, Any]:
+    """The positions in each of `m` windows over `n` elements, and which of them are inside it.
+
+    Window `i` runs from `⌊i n / m⌋` to `⌈(i + 1) n / m⌉`.
+    """
+    i = apply("expand_dims", apply("arange", m), 1)
+    places = i * n // m + apply("arange", (n + 2 * m - 2) // m)
+    return places, places * m < (i + 1) * n
+
+
 def adaptive_mean(x: Any, sizes: list[Any]) -> Any:
-    """Window `i` of `m` over `n` elements runs from `⌊i n / m⌋` to `⌈(i + 1) n / m⌉`."""
     for axis, m in enumerate(sizes, x.ndim - len(sizes)):
         x = apply("moveaxis", x, axis, -1)
         *others, n = x.shape
         if (n % m == 0) is True:
             x = apply("mean", apply("reshape", x, [*others, m, n // m]), -1)
         else:
-            i = apply("expand_dims", apply("arange", m), 1)
-            places = i * n // m + apply("arange", (n + 2 * m - 2) // m)
-            inside = places * m < (i + 1) * n
+            places, inside = _adaptive_windows(n, m)
             x = apply("mean", apply("take", x, places, -1, "clip"), -1, False, None, inside)
         x = apply("moveaxis", x, -1, axis)
     return x
+
+
+def adaptive_max(x: Any, sizes: list[Any]) -> tuple[Any, Any]:
+    """The last axis goes first, so that a tie goes to the first place in row-major order."""
+    plane = x.shape[-len(sizes) :]
+    flat = apply(
+        "broadcast_to", apply("reshape", apply("arange", math.prod(plane)), plane), x.shape
+    )
+    for axis, m in reversed(list(enumerate(sizes, x.ndim - len(sizes)))):
+        places, inside = _adaptive_windows(x.shape[axis], m)
+        places = apply("where", inside, places, apply("getitem", places, WHOLE, slice(1)))
+        windows = [apply("take", each, places, axis, "clip") for each in (x, flat)]
+        best = apply("argmax", windows[0], axis + 1, True)
+        picked = (apply("take_along_axis", each, best, axis + 1) for each in windows)
+        x, flat = (apply("squeeze", each, axis + 1) for each in picked)
+    return x, flat
 
 
 def _max_pool_backward(rank: int, grad: Any, x: Any, places: Any) -> Any:
@@ -95,7 +119,8 @@ def _with_backward(name: str, forward: Callable[..., Any]) -> None:
 def _pools(rank: int) -> None:
     _with_backward(f"avg_pool{rank}d", lambda *args: _pool("avg_pool", rank, *args))
     rule(f"max_pool{rank}d_with_indices")(lambda *args: _pool("max_pool", rank, *args, True))
-    rule(f"max_pool{rank}d_with_indices_backward")(
+    rule(f"adaptive_max_pool{rank}d")(adaptive_max)
+    rule(f"max_pool{rank}d_with_indices_backward adaptive_max_pool{rank}d_backward")(
         lambda grad, x, *rest: _max_pool_backward(rank, grad, x, rest[-1])
     )
     rule(f"_adaptive_avg_pool{rank}d", Operands.WIDENED)(adaptive_mean)
