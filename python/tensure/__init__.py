@@ -1,6 +1,19 @@
 """Tensure: differentiates, batches and compiles NumPy-style functions to vector machine code."""
 
-from tensure import _native, _signals, _solver, hartley, linalg, nn, numpy, onnx, random, special, tree
+from tensure import (
+    _native,
+    _signals,
+    _solver,
+    arena,
+    hartley,
+    linalg,
+    nn,
+    numpy,
+    onnx,
+    random,
+    special,
+    tree,
+)
 from tensure._autodiff import Const, Duplicated, Forward, Reverse, autodiff
 from tensure._batching import vmap
 from tensure._control import associative_scan, cond, fori_loop, scan, switch, while_loop
@@ -40,6 +53,7 @@ __all__ = [
     "Tape",
     "Tracer",
     "Var",
+    "arena",
     "associative_scan",
     "autodiff",
     "checkpoint",

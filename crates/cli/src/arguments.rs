@@ -14,6 +14,10 @@ pub(crate) enum Command {
     OnProgram(Box<ProgramCommand>),
     /// List, try or print the laws that the optimizer may use
     Laws(LawsCommand),
+    /// Find laws that are true and that pay in a corpus of programs, or judge your own
+    Discover(crate::discover::Discover),
+    /// Play at building cheaper terms, with the gauntlet of `discover` keeping score
+    Arena(crate::arena::Arena),
 }
 
 #[derive(Subcommand)]
@@ -195,7 +199,7 @@ pub(crate) enum Decimal {
     Comma,
 }
 
-fn size(word: &str) -> Result<(String, i64), &'static str> {
+pub(crate) fn size(word: &str) -> Result<(String, i64), &'static str> {
     let pair =
         word.rsplit_once('=').and_then(|(name, size)| Some((name.into(), size.parse().ok()?)));
     pair.filter(|&(_, size)| size >= 1).ok_or("write a name and a size of at least 1, as in n=1000")

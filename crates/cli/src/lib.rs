@@ -2,10 +2,12 @@
 //!
 //! Results go to standard output, and all else to standard error.
 
+mod arena;
 mod arguments;
 mod certify;
 mod commands;
 mod convert;
+mod discover;
 mod explain;
 mod files;
 mod inputs;
@@ -35,6 +37,8 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> u8 {
     };
     let (source, outcome) = match command {
         Command::Laws(command) => (None, contain(|| laws::execute(&command))),
+        Command::Discover(command) => (None, contain(|| discover::execute(&command))),
+        Command::Arena(command) => (None, contain(|| arena::execute(&command))),
         Command::OnProgram(command) => match ProgramFile::open(command.program()) {
             Ok(source) => {
                 let outcome = contain(|| commands::execute(&command, &source));

@@ -19,7 +19,7 @@ use crate::gauntlet::{Candidate, Fall, Stage, Verdict, derivation};
 use crate::report::{Effect, Frequency, Report};
 use crate::store::Store;
 use crate::terrain::Terrain;
-use crate::work::{Job, Outcome, Task, Workers, decode, encode};
+use crate::work::{Job, Outcome, Task, Workers, from_json, to_json};
 use crate::{Corpus, REVISION, Rules};
 
 /// So many of the most frequent patterns are reported.
@@ -86,7 +86,7 @@ impl Discovery {
             run.question("report", &json!({ "ops": self.ops, "candidates": self.candidates }));
         if run.store.answer(&question)?.is_none() {
             let report = self.investigate(corpus, &known, &mut run)?;
-            run.store.record(&question, &encode(&report)?)?;
+            run.store.record(&question, &to_json(&report)?)?;
         }
         Ok(Report { performed: run.performed, ..run.recall(&question)? })
     }
@@ -237,7 +237,7 @@ impl Run<'_> {
             error!(InvalidArgument, "the workers left a task undone")
                 .with_help("`map` must give one result for each task")
         })?;
-        decode(&answer, &self.store.name())
+        from_json(&answer, &self.store.name())
     }
 
     fn judge(
@@ -271,12 +271,13 @@ impl Run<'_> {
             progress.borrow_mut()(Progress { phase, done: done.get(), total });
         };
         let task = |at: usize| {
+            tensure_runtime::interrupt::poll()?;
             let question = questions[at].clone();
             if store.answer(&question)?.is_some() {
                 advance();
                 return Ok(None);
             }
-            encode(&Task {
+            to_json(&Task {
                 revision: REVISION.into(),
                 question,
                 rules: (*rules).clone(),
@@ -292,7 +293,7 @@ impl Run<'_> {
         if tasks.peek().is_some() {
             let asked: FxHashSet<_> = questions.iter().collect();
             workers.map(&mut tasks, &mut |outcome| {
-                let Outcome { question, answer } = decode(outcome, "the outcome of a task")?;
+                let Outcome { question, answer } = from_json(outcome, "the outcome of a task")?;
                 let is_answer = asked.contains(&question) && T::deserialize(&answer).is_ok();
                 ensure!(is_answer, InvalidArgument, "the workers gave the outcome of another task");
                 store.record(&question, &answer.to_string())?;

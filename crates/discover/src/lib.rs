@@ -1,5 +1,6 @@
 //! Measures the law library, and grows it from a corpus of programs.
 
+pub mod arena;
 mod census;
 mod corpus;
 pub mod derive;
@@ -21,7 +22,7 @@ pub use gauntlet::{Argument, Candidate, Fall, Gain, Gauntlet, Stage, Verdict, Wi
 pub use pattern::Pattern;
 pub use report::{Effect, Frequency, Report};
 pub use rules::Rules;
-pub use work::{Threads, Workers, perform};
+pub use work::{Threads, Workers, perform, to_json};
 
 /// The release, and a digest of the sources that evidence depends on.
 pub const REVISION: &str = concat!(env!("CARGO_PKG_VERSION"), "+", env!("TENSURE_SOURCES"));

@@ -7,6 +7,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use tensure_laws::parts::Family;
+use tensure_syntax::reader::{self, Form};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -30,6 +31,34 @@ impl Pattern {
     pub fn number(number: f64) -> Self {
         let text = format!("{number:?}");
         Self::Word(text.strip_suffix(".0").filter(|&whole| whole != "-0").unwrap_or(&text).into())
+    }
+
+    /// The two sides of a law's statement, if each of its op variables is one family's.
+    pub fn sides(statement: &str) -> Option<[Self; 2]> {
+        let file = "statement".into();
+        let forms = reader::read(statement, &file).ok()?;
+        Some([Self::read(forms.first()?)?, Self::read(forms.get(2)?)?])
+    }
+
+    fn read(form: &Form) -> Option<Self> {
+        let Some((head, operands)) = form.as_list().and_then(<[_]>::split_first) else {
+            let word = || {
+                form.word().map(|word| word.parse().map_or(Self::Word(word.into()), Self::number))
+            };
+            return form.as_name().map(|name| Self::Variable(name.into())).or_else(word);
+        };
+        let head = head.as_name().filter(|&head| family(head).is_some() || head == "shaped")?;
+        Some(Self::op(head, operands.iter().map(Self::read).collect::<Option<Vec<_>>>()?))
+    }
+
+    /// One spelling for all orders of the operands of commutative ops.
+    pub fn sorted(&self) -> Self {
+        let Self::Op(head, operands) = self else { return self.clone() };
+        let mut operands: Vec<_> = operands.iter().map(Self::sorted).collect();
+        if family(head).is_some_and(Family::commutes) {
+            operands.sort();
+        }
+        Self::op(head, operands)
     }
 
     pub fn operands(&self) -> &[Pattern] {

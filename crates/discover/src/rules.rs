@@ -29,6 +29,12 @@ impl Default for Rules {
 }
 
 impl Rules {
+    /// Sets `math` by its name.
+    pub fn with_math(self, name: &str) -> Result<Self> {
+        name.parse::<tensure_driver::Math>()?;
+        Ok(Self { math: Arithmetic::from_name(name).unwrap_or(self.math), ..self })
+    }
+
     /// Adds the law files at `paths`, once their laws have passed their trials.
     pub fn with_files(mut self, paths: &[PathBuf]) -> Result<Self> {
         tensure_driver::Laws::default().with_files(paths)?;

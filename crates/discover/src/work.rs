@@ -7,7 +7,7 @@ use std::sync::{Mutex, PoisonError};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
-use tensure_ir::{Result, ensure, error};
+use tensure_ir::{Result, contain, ensure, error};
 use tensure_laws::Library;
 
 use crate::census::Subject;
@@ -40,12 +40,13 @@ pub(crate) struct Outcome {
     pub answer: Json,
 }
 
-pub(crate) fn encode(value: &impl Serialize) -> Result<String> {
+/// Any report, verdict or observation as text.
+pub fn to_json(value: &impl Serialize) -> Result<String> {
     serde_json::to_string(value).map_err(|cause| error!(Internal, "cannot write JSON: {cause}"))
 }
 
 /// `what` names the text in errors.
-pub(crate) fn decode<T: DeserializeOwned>(text: &str, what: &str) -> Result<T> {
+pub(crate) fn from_json<T: DeserializeOwned>(text: &str, what: &str) -> Result<T> {
     serde_json::from_str(text).map_err(|cause| error!(BadFile, "{what} is damaged: {cause}"))
 }
 
@@ -55,13 +56,13 @@ pub fn perform(task: &str) -> Result<String> {
     struct Stamp {
         revision: String,
     }
-    let Stamp { revision } = decode(task, "a task")?;
+    let Stamp { revision } = from_json(task, "a task")?;
     ensure!(
         revision == REVISION,
         Unsupported,
         "the task is for revision {revision} of Tensure, and this is {REVISION}"
     );
-    let Task { question, rules, job, .. } = decode(task, "a task")?;
+    let Task { question, rules, job, .. } = from_json(task, "a task")?;
     let known = library(&rules)?;
     let answer = match job {
         Job::Propose(subject) => serde_json::to_value(propose(&subject, &rules, &known)?),
@@ -70,7 +71,7 @@ pub fn perform(task: &str) -> Result<String> {
         }
     };
     let answer = answer.map_err(|cause| error!(Internal, "cannot write JSON: {cause}"))?;
-    encode(&Outcome { question, answer })
+    to_json(&Outcome { question, answer })
 }
 
 /// The tasks of a run all have the same rules.
@@ -112,11 +113,7 @@ impl Workers for Threads {
                 let report = report.clone();
                 let work = move || {
                     while let Ok(task) = next() {
-                        let outcome = std::panic::catch_unwind(|| perform(&task));
-                        let outcome = outcome.unwrap_or_else(|_| {
-                            Err(error!(Internal, "a task of discovery failed"))
-                        });
-                        report.send(outcome).ok();
+                        report.send(contain(|| perform(&task))).ok();
                     }
                 };
                 let thread = std::thread::Builder::new().spawn_scoped(scope, work);

@@ -4,6 +4,7 @@
 
 mod autodiff;
 mod control;
+mod discover;
 mod dispatch;
 mod dtype;
 mod failure;
@@ -35,6 +36,7 @@ mod _native {
     use crate::{
         autodiff::autodiff,
         control::{associative_scan, cond, fori_loop, scan, switch, while_loop},
+        discover::{Arena, discover, perform},
         dispatch::Dispatcher,
         function::{Function, Options},
         hartley::Plan,

@@ -89,11 +89,7 @@ impl<'a> Adversary<'a> {
         let mut examples = vec![];
         for site in sites.iter().take(BENT_SITES) {
             for (how, left) in bent(law, &site.left) {
-                let (origin, runs) = (
-                    format!("{}, {how}", site.origin),
-                    Runs { real: Style::REAL, bitwise: Style::ODD },
-                );
-                examples.extend(examine(&mut self.oracle, law, &left, &origin, runs)?);
+                examples.extend(self.sample(law, &left, &format!("{}, {how}", site.origin))?);
             }
         }
         let goal = examples.len() + GENERATED;
@@ -102,18 +98,23 @@ impl<'a> Adversary<'a> {
             if law.matches(&terms, made[0]).is_empty() {
                 continue;
             }
-            let turn = |styles: &[Style], by: usize| styles[(examples.len() + by) % styles.len()];
-            let real = [Style::Ordinary, turn(&Style::REAL[1..], 0), turn(&Style::REAL[1..], 3)];
-            let bitwise = [Style::Edges, turn(&Style::ODD[1..], 0), turn(&Style::ODD[1..], 1)];
-            let (left, runs) = (terms.finish(&made[..1]), Runs { real: &real, bitwise: &bitwise });
+            let left = terms.finish(&made[..1]);
             if work(&left) <= GENERATED_WORK {
-                examples.extend(examine(&mut self.oracle, law, &left, "a generated term", runs)?);
+                examples.extend(self.sample(law, &left, "a generated term")?);
             }
             if examples.len() >= goal {
                 break;
             }
         }
         Ok(examples)
+    }
+
+    /// Runs `left` on ordinary values, on odd ones, and on a few of the other styles.
+    fn sample(&mut self, law: &Law, left: &Program, origin: &str) -> Result<Vec<Example>> {
+        let mut other = |styles: &[Style]| styles[self.oracle.rng.usize(1..styles.len())];
+        let real = [Style::Ordinary, other(Style::REAL), other(Style::REAL)];
+        let bitwise = [Style::Edges, other(Style::ODD), other(Style::ODD)];
+        examine(&mut self.oracle, law, left, origin, Runs { real: &real, bitwise: &bitwise })
     }
 }
 

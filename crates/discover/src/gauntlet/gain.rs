@@ -3,7 +3,8 @@
 use tensure_driver::{Measurement, Options};
 use tensure_ir::op::Source;
 use tensure_ir::{Op, Program, Result, Sizes};
-use tensure_laws::{Law, Library};
+use tensure_laws::parts::Template;
+use tensure_laws::{Direction, Law, Library};
 use tensure_search::{Optimized, estimate};
 
 use super::verdict::Gain;
@@ -12,6 +13,8 @@ use crate::site::Site;
 
 /// A change of less than this share of a site's time is within the cost model's error.
 const NOTICEABLE: f64 = 0.005;
+/// A law that removes no op must save this share of a program's time, summed over the corpus.
+const LEAST_SHARE: f64 = 0.001;
 
 /// What a program costs: its estimated time, and how many ops run at each call.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
@@ -63,6 +66,12 @@ pub(super) fn measure(
     known: &Library,
 ) -> Result<(Gain, Option<Showcase>)> {
     let extended: Library = known.laws().iter().chain([law]).cloned().collect();
+    // Search starts wherever a law matches, and may then gain by the others. A law that matches in
+    // the same places and changes nothing keeps that from being put down to this one.
+    let placebo = Law { right: Template::Term(0), ..law.clone() };
+    let is_idle = law.direction == Direction::Simplifies || law.error.is_some();
+    let control: Library =
+        known.laws().iter().chain([&placebo].into_iter().filter(|_| !is_idle)).cloned().collect();
     let (mut gain, mut best) = (Gain::default(), None::<(Bill, Showcase)>);
     let policy = rules.policy(Some(law));
     for site in sites {
@@ -71,7 +80,7 @@ pub(super) fn measure(
         if !with.certificate.laws().contains(&&*law.name) {
             continue;
         }
-        let without = rules.optimize(&source, known, policy)?.program;
+        let without = rules.optimize(&source, &control, policy)?.program;
         let saving = Bill::of(&with.program).saving(Bill::of(&without));
         let saving = Bill { time: saving.time * site.weight, ops: saving.ops * site.count as i64 };
         gain.sites += site.count;
@@ -82,8 +91,8 @@ pub(super) fn measure(
             best = Some((saving, Showcase { source, without, with }));
         }
     }
-    let showcase =
-        best.filter(|_| Bill { time: gain.time, ops: gain.ops }.pays()).map(|best| best.1);
+    let pays = gain.time >= LEAST_SHARE || gain.time >= 0.0 && gain.ops > 0;
+    let showcase = best.filter(|_| pays).map(|best| best.1);
     if let Some(Showcase { without, with, .. }) = showcase.as_ref().filter(|_| rules.measure) {
         let timed = Measurement::of(&[without.clone(), with.program.clone()], &Options::default())?;
         gain.speedup =

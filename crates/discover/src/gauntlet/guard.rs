@@ -124,6 +124,17 @@ fn cover(columns: &[Column], samples: &[Sample], anchors: &[usize]) -> Option<Ve
             chosen = fewer;
         }
     }
+    // A guard on a dtype names only those on which the law was seen to hold.
+    let subject = |column: &Column| {
+        if let Atom::Outside(subject, _) = &column.0 { Some(subject.clone()) } else { None }
+    };
+    let (limited, kept): (Vec<_>, _) =
+        (chosen.iter().filter_map(|&column| subject(column)).collect(), accepted(&chosen));
+    let is_idle = |column: &&Column| {
+        subject(column).is_some_and(|own| limited.contains(&own))
+            && kept.iter().all(|&at| column.1[at])
+    };
+    chosen.extend(columns.iter().filter(is_idle));
     let conditions = chosen.iter().filter(|column| matches!(column.0, Atom::Condition(_)));
     (conditions.count() <= MOST_CONDITIONS)
         .then(|| chosen.into_iter().map(|column| column.0.clone()).collect())

@@ -148,15 +148,26 @@ impl Run<'_> {
         let home = adversary.at_sites(&law)?;
         if self.verdict.law.is_draft {
             let standing = home.iter().filter_map(|example| example.finding.standing).min();
+            if standing.is_none()
+                && let Some(fall) = refutation(&home, Arithmetic::Real)?
+            {
+                return Err(Stop::Fell(fall.into()));
+            }
             self.verdict.law.arithmetic = standing.unwrap_or(Arithmetic::Real);
         }
         self.derivability()?;
+        // Most drafts do not pay, and that is far quicker to find than that they are true.
         let stated = self.verdict.law.clone();
+        let early = stated.is_draft.then(|| self.gain()).transpose()?;
         self.witnesses(&mut adversary, &home)?;
-        if self.verdict.law != stated {
+        let is_amended = self.verdict.law != stated;
+        if is_amended {
             self.derivability()?;
         }
-        let showcase = self.gain()?;
+        let showcase = match early.filter(|_| !is_amended) {
+            Some(showcase) => showcase,
+            None => self.gain()?,
+        };
         self.certificate(&showcase)
     }
 

@@ -128,7 +128,7 @@ impl Verdict {
         self.fell.is_none()
     }
 
-    /// Whether it is known or found to be true, though it may be of no use.
+    /// Whether nothing refuted it. A draft that does not pay has been tried only at its sites.
     pub fn is_true(&self) -> bool {
         self.fell
             .as_ref()

@@ -28,6 +28,8 @@ pub(crate) fn propose(subject: &Subject, rules: &Rules, known: &Library) -> Resu
     let shadows = shadow::equals(left, &subject.domains);
     let mut rights: Vec<_> =
         shadows.iter().flat_map(|shadow| naturality::forms(left, shadow)).collect();
+    let own = left.sorted();
+    rights.retain(|right| right.sorted() != own);
     rights.sort_by_cached_key(Pattern::size);
     rights.truncate(MOST_BUILT);
 

@@ -61,9 +61,9 @@ pub(super) fn equals(left: &Pattern, domains: &[Domain]) -> Vec<Pattern> {
                 && !term.heads().iter().any(|head| own.heads().contains(head))
     });
     found.sort_by_key(Pattern::size);
-    let mut found = distinct(found.iter().map(sorted));
+    let mut found = distinct(found.iter().map(Pattern::sorted));
     found.truncate(MOST_SHADOWS);
-    distinct(found.into_iter().chain([sorted(&own)]))
+    distinct(found.into_iter().chain([own.sorted()]))
 }
 
 /// `pattern` with one element along each axis.
@@ -76,16 +76,6 @@ pub(super) fn shadow(pattern: &Pattern) -> Pattern {
         _ if operands.len() > 1 => Pattern::op(head, operands),
         _ => operands.next().unwrap_or_else(|| pattern.clone()),
     }
-}
-
-/// One spelling for all orders of the operands of commutative ops.
-fn sorted(pattern: &Pattern) -> Pattern {
-    let Pattern::Op(head, operands) = pattern else { return pattern.clone() };
-    let mut operands: Vec<_> = operands.iter().map(sorted).collect();
-    if family(head).is_some_and(Family::commutes) {
-        operands.sort();
-    }
-    Pattern::op(head, operands)
 }
 
 fn operator(head: &str) -> Operator {
