@@ -334,3 +334,12 @@ def test_a_nearly_thin_constant_is_factored_only_under_a_tolerance(apply):
     assert 0 < np.linalg.norm(program(x) - source(x)) <= 1e-2 * np.linalg.norm(w)
     assert LOW_RANK not in source.optimize().laws
     assert LOW_RANK not in source.optimize(tolerance=1e-5).laws
+
+
+def test_a_long_loop_without_inputs_takes_no_memory():
+    def settle(x):
+        return ts.fori_loop(0, 50_000_000, lambda _, y: y * 0.5 + 1, x)
+
+    compiled = ts.trace(settle, np.float64(0)).compile()
+    assert compiled.stats.temporary_bytes < 1024
+    assert compiled(np.float64(0)) == 2

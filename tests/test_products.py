@@ -71,7 +71,9 @@ def test_ops_after_a_convolution_keep_their_meaning():
 def test_a_long_weight_gradient_is_cut_between_rows_of_the_image():
     x, dy = normal(9, 5, 37, 37), normal(9, 6, 35, 35)
     windows = np.lib.stride_tricks.sliding_window_view(x, (3, 3), (2, 3))
-    got = ts.jit(ts.grad(lambda w, x, dy: tnp.sum(ts.nn.conv(x, w) * dy)))(normal(6, 5, 3, 3), x, dy)
+    got = ts.jit(ts.grad(lambda w, x, dy: tnp.sum(ts.nn.conv(x, w) * dy)))(
+        normal(6, 5, 3, 3), x, dy
+    )
     close(got, np.einsum("nchwij,nohw->ocij", windows, dy), 1e-10)
 
 

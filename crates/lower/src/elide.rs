@@ -8,6 +8,7 @@ use crate::buffer::{BufferId, Buffers};
 use crate::index::Index;
 use crate::nest::{Access, Mode, Nest, Term};
 use crate::order::{Ordered, REACH, prerequisites, split};
+use crate::promote::MOST_ELEMENTS;
 use crate::step::{Control, Step, Use, count_uses};
 
 /// Leaves no [`Step::Copy`]: those that are needed become nests.
@@ -140,7 +141,13 @@ impl History<'_> {
                 || position >= copy
                 || position == first && is_in_place(&self.steps[first], from, to)
         };
+        // The small state of a loop can live in registers, unless it is made a result's memory.
+        let is_carried = |&(position, _): &(usize, Use)| matches!(&self.steps[position], Step::Region { state, .. } if state.contains(&from));
+        let is_better_apart = self.buffers[from].len <= MOST_ELEMENTS
+            && !self.buffers.is_temporary(to)
+            && self.events[&from].iter().any(is_carried);
         self.is_local(from)
+            && !is_better_apart
             && self.events[&to].iter().all(is_clear)
             && !self.is_used_after(from, copy, Use::Write)
             && !(self.is_used_after(from, copy, Use::Read)

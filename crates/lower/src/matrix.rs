@@ -8,9 +8,9 @@ use crate::kernel::Target;
 use crate::nest::{Access, Nest, Product, Term, TermId};
 
 /// The most steps along `k` that one pass over a tile takes.
-pub const DEPTH: i64 = 400;
+pub const DEPTH: i64 = 640;
 /// How much of an operand is kept in the second cache while the other goes by.
-pub const BLOCK_BYTES: i64 = 200 << 10;
+pub const BLOCK_BYTES: i64 = 256 << 10;
 
 /// The columns of the right operand that one register tile covers.
 pub fn panel_width(target: Target, dtype: DType) -> i64 {

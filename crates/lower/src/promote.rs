@@ -11,7 +11,8 @@ use crate::step::Step;
 
 /// Roughly the most instructions in one function, which keeps register allocation quick.
 const FUNCTION_SIZE: i64 = 3000;
-const MOST_ELEMENTS: i64 = 32;
+/// The largest buffer that may live in registers.
+pub const MOST_ELEMENTS: i64 = 32;
 
 /// Consecutive runs of `block`, one for each function.
 pub fn functions(block: &[Step]) -> Vec<&[Step]> {

@@ -83,10 +83,6 @@ fn binary(op: BinaryOp, lane: Lane, a: u64, b: u64) -> u64 {
         BinaryOp::Min if compare(Compare::Lt, lane, a, b) => a,
         BinaryOp::Max if compare(Compare::Gt, lane, a, b) => a,
         BinaryOp::Min | BinaryOp::Max => b,
-        BinaryOp::DotHalves => {
-            let half = |bits: u64, shift: u32| i64::from((bits >> shift) as i16);
-            (half(a, 0) * half(b, 0) + half(a, 16) * half(b, 16)) as u64
-        }
         BinaryOp::And => a & b,
         BinaryOp::Or => a | b,
         BinaryOp::Xor => a ^ b,
@@ -198,6 +194,11 @@ impl Evaluator<'_> {
             }
             Expr::Unary(op, x) => rounded(lane, unary(op, number(x))),
             Expr::Binary(op, a, b) => binary(op, lane, at(a, i), at(b, i)),
+            Expr::DotHalves(a, b, sum) => {
+                let half = |x, shift: u32| i64::from((at(x, i) >> shift) as i16);
+                let products = half(a, 0) * half(b, 0) + half(a, 16) * half(b, 16);
+                at(sum, i).wrapping_add(products as u64)
+            }
             Expr::Fma { a, b, c, negate_product, negate_addend } => {
                 let negated = |x: f64, negate: bool| if negate { -x } else { x };
                 let (a, b) = (negated(number(a), negate_product), number(b));

@@ -306,8 +306,6 @@ impl Generator {
             self.pick(&BITWISE)
         } else if lane.is_float() {
             self.pick(&[Add, Sub, Mul, Div, Min, Max])
-        } else if lane == Lane::I32 && self.one_in(8) {
-            BinaryOp::DotHalves
         } else {
             self.pick(&[Add, Sub, Mul, Mul, Min, Max, Shl, ShrLogical, ShrArithmetic])
         };
@@ -325,6 +323,10 @@ impl Generator {
     }
 
     fn fma(&mut self, lane: Lane, lanes: usize) -> Option<Var> {
+        if lane == Lane::I32 {
+            let [a, b, sum] = self.operands(lane, lanes);
+            return Some(self.b.dot_halves(a, b, sum));
+        }
         lane.is_float().then(|| {
             let operands = self.operands(lane, lanes);
             self.b.signed_fma(operands, self.rng.bool(), self.rng.bool())

@@ -72,6 +72,16 @@ fn regular_part(extent: i64, most: i64) -> i64 {
     if 3 * dividing >= 2 * even { dividing } else { even }
 }
 
+/// The rows of a register tile that take `height` rows in the least time. A band of few rows
+/// is no faster than one that has enough sums to hide the latency of a multiply-add.
+fn band_rows(height: i64, most: i64, vectors: i64) -> i64 {
+    const BUSY_SUMS: i64 = 8;
+    let band = |rows: i64| 8 * (rows * vectors).max(BUSY_SUMS) + 1;
+    let time =
+        |&rows: &i64| height / rows * band(rows) + (height % rows).min(1) * band(height % rows);
+    (1..=most.min(height)).rev().min_by_key(time).unwrap_or(1)
+}
+
 impl Emitter<'_> {
     pub(super) fn product(&mut self, nest: &Nest, origin: &Point) {
         let Product { m, n, k } = nest.product().expect("the nest is a product");
@@ -136,7 +146,7 @@ impl Emitter<'_> {
         };
         let width = matrix::panel_width(self.target, dtype).min(breadth);
         let vectors = count(width * bytes, self.target.vector_bytes as i64);
-        let rows = even_part(height, matrix::tile_rows(self.target, vectors));
+        let rows = band_rows(height, matrix::tile_rows(self.target, vectors), vectors);
         // A left operand that stays in cache may as well go by once for each packed panel.
         let is_packed = right.at.stride(n).is_none();
         let panels = if is_packed && height * runs * run * bytes <= BLOCK_BYTES {

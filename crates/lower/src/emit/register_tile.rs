@@ -179,8 +179,7 @@ impl Emitter<'_> {
                 *sum = if grid.lane.is_float() {
                     self.b.fma(element, column, *sum)
                 } else {
-                    let products = self.b.binary(BinaryOp::DotHalves, element, column);
-                    self.b.binary(BinaryOp::Add, *sum, products)
+                    self.b.dot_halves(element, column, *sum)
                 };
             }
         }

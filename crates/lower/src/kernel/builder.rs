@@ -275,6 +275,12 @@ impl Builder {
         self.define(Expr::Fma { a, b, c, negate_product, negate_addend }, self.ty(a))
     }
 
+    /// See [`Expr::DotHalves`].
+    pub fn dot_halves(&mut self, a: Var, b: Var, sum: Var) -> Var {
+        let ([a, b, sum], _) = self.matched([a, b, sum], Lane::I32);
+        self.define(Expr::DotHalves(a, b, sum), self.ty(sum))
+    }
+
     pub fn compare(&mut self, op: Compare, a: Var, b: Var) -> Var {
         let lane = self.lane(a);
         let ([a, b], lanes) = self.matched([a, b], lane);

@@ -153,8 +153,6 @@ pub enum BinaryOp {
     ShrArithmetic,
     /// `a * 2^floor(b)` on floats, rounded once; unspecified if `a` is NaN and `b` infinite.
     Scale,
-    /// Reads `I32` lanes as two signed 16-bit halves each, and adds the products of like halves.
-    DotHalves,
 }
 
 /// A host function that [`Expr::Patch`] calls for one lane.
@@ -221,6 +219,9 @@ pub enum Expr {
         negate_product: bool,
         negate_addend: bool,
     },
+    /// `(a, b, sum)`: reads the `I32` lanes of `a` and `b` as two signed 16-bit halves each, and
+    /// adds the products of like halves to `sum`. It wraps.
+    DotHalves(Var, Var, Var),
     /// Gives a mask of the operands' width. Integers are signed; only `Ne` holds of NaN.
     Compare(Compare, Var, Var),
     /// `(mask, then, otherwise)`, all of one width; the branches are not masks.
@@ -272,7 +273,7 @@ impl Expr {
             | Expr::Interleave(a, b, _)
             | Expr::Binary(_, a, b)
             | Expr::Compare(_, a, b) => [a, b].into_iter().for_each(visit),
-            Expr::Fma { a, b, c, .. } | Expr::Select(a, b, c) => {
+            Expr::Fma { a, b, c, .. } | Expr::DotHalves(a, b, c) | Expr::Select(a, b, c) => {
                 [a, b, c].into_iter().for_each(visit)
             }
             Expr::Assemble(ref lanes) => lanes.iter().copied().for_each(visit),

@@ -4,7 +4,7 @@
 //! share an `i32`, and a prepared contraction of `i32` *means* the sum of the products of like
 //! halves. Every other integer contraction has become a reduction by then.
 
-use tensure_ir::op::{Binary, Contract, Elementwise, Layout};
+use tensure_ir::op::{Binary, Contract, Elementwise, Layout, Source};
 use tensure_ir::{DType, Dim, Node, Op, Result, Value};
 
 use super::Preparer;
@@ -28,7 +28,10 @@ impl Preparer<'_> {
         let bound = match op {
             // Arithmetic on an unsigned type may wrap to a large number.
             _ if reach == 0 || least == 0 => any,
-            Op::Source(_) => self.b.as_uniform(x).map_or(any, |value| value.to_f64().abs() as i128),
+            Op::Source(_) if any < 1 << 8 => any,
+            Op::Source(Source::Constant(literal)) => {
+                literal.elements().map(|value| value.to_f64().abs() as i128).max().unwrap_or(0)
+            }
             Op::Layout(Layout::Concat(_) | Layout::Overlap { .. }) => any,
             Op::Layout(_) | Op::Elementwise(Elementwise::Cast(_)) => of(0),
             Op::Elementwise(Elementwise::Binary(Binary::Add | Binary::Sub)) => {

@@ -62,10 +62,6 @@ impl Preparer<'_> {
         self.lay_out(inner, &places)
     }
 
-    pub(super) fn concat(&mut self, parts: &[Value], axis: usize) -> Result<Value> {
-        self.in_order(parts, |this, parts, places| this.b.concat(parts, places[axis]))
-    }
-
     pub(super) fn reduce(&mut self, monoid: Monoid, x: Value, axes: &[usize]) -> Result<Value> {
         let Some((inner, places)) = self.in_memory(x) else {
             return self.b.reduce(monoid, x, axes);

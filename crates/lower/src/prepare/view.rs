@@ -1,7 +1,7 @@
 //! Views: those of one kind compose, and a view of a repeated number is that number repeated.
 
-use tensure_ir::op::Layout;
-use tensure_ir::{Dim, Node, Op, Result, Shape, Value};
+use tensure_ir::op::{Elementwise, Layout};
+use tensure_ir::{DType, Dim, Node, Op, Result, Scalar, Shape, Value};
 
 use super::Preparer;
 use super::order::{inverse, sorted};
@@ -41,6 +41,27 @@ impl Preparer<'_> {
             }
             _ => self.b.transpose(x, permutation),
         }
+    }
+
+    /// One array between margins of one number is a pad, which needs no pass of its own.
+    pub(super) fn concat(&mut self, parts: &[Value], axis: usize) -> Result<Value> {
+        let fills: Vec<_> = parts.iter().map(|&part| self.b.as_uniform(part)).collect();
+        let fill = match fills[..] {
+            [Some(before), None, Some(after)] if before == after => before,
+            _ => {
+                return self
+                    .in_order(parts, |this, parts, places| this.b.concat(parts, places[axis]));
+            }
+        };
+        let length =
+            |parts: &[Value]| parts.iter().map(|&part| self.size(part, axis)).sum::<usize>();
+        let (start, length) = (length(&parts[..1]).into(), length(parts).into());
+        let pad = Layout::Pad { axis, start, length, step: 1 };
+        let padded = self.view(pad.clone(), parts[1])?;
+        let shape = self.b.shape(padded);
+        let inside = self.b.fill(Scalar::from_int(DType::Bool, 1), &self.b.shape(parts[1]))?;
+        let (inside, margin) = (self.view(pad, inside)?, self.b.fill(fill, &shape)?);
+        self.elementwise(Elementwise::Select, &[inside, padded, margin])
     }
 
     pub(super) fn view(&mut self, layout: Layout, x: Value) -> Result<Value> {

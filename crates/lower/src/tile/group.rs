@@ -28,6 +28,8 @@ pub struct Cut {
     pub least: i64,
     /// A tile's size is a multiple of this.
     pub granule: i64,
+    /// Whether it runs along the rows of a product, and so across the vectors.
+    pub is_rows: bool,
     /// For each buffer, the stride that keeps every tile to a part of its own, if there is one.
     pub strides: FxHashMap<BufferId, Option<i64>>,
 }
@@ -126,14 +128,20 @@ impl Group {
 impl Cut {
     fn new(nest: &Nest, axis: usize, buffers: &Buffers, target: Target) -> Option<Self> {
         let extent = nest.extents[axis];
-        let mut cut =
-            Cut { extent, axes: vec![axis], least: 1, granule: 1, strides: FxHashMap::default() };
+        let mut cut = Cut {
+            extent,
+            axes: vec![axis],
+            least: 1,
+            granule: 1,
+            is_rows: false,
+            strides: FxHashMap::default(),
+        };
         for access in nest.accesses() {
             cut.record(access.buffer, access.at.separate(axis, &nest.extents).map(|parts| parts.1));
         }
         let dtype = buffers[nest.outputs[0].to.buffer].dtype;
         match nest.product() {
-            Some(product) if axis == product.m => cut.least = 48,
+            Some(product) if axis == product.m => (cut.least, cut.is_rows) = (48, true),
             Some(product) if axis == product.n => {
                 cut.granule = matrix::panel_width(target, dtype);
                 cut.least = cut.granule;
@@ -176,6 +184,7 @@ impl Cut {
         let mut cut = self.clone();
         cut.axes.extend(&next.axes);
         cut.least = cut.least.max(next.least);
+        cut.is_rows |= next.is_rows;
         cut.granule = common_multiple(cut.granule, next.granule);
         next.strides.iter().for_each(|(&buffer, &stride)| cut.record(buffer, stride));
         cut

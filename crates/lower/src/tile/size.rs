@@ -45,7 +45,9 @@ impl Candidate<'_> {
         // A product pays for each further tile with traffic, so it gets fewer.
         let most = if has_product { 8 } else { 16.max(self.work / (32 * TASK)) };
         let wanted = (self.work / TASK).min(most).min(1 << 20);
-        let hidden_traffic = self.work.saturating_mul(target.vector_bytes as i64) / 96;
+        // A product fetches its operands ahead, so its arithmetic hides more.
+        let hidden_traffic = self.work.saturating_mul(target.vector_bytes as i64)
+            / if has_product { 32 } else { 96 };
         let accesses: Vec<_> = self.nests.iter().map(|nest| nest.accesses()).collect();
         let measure = |sizes| self.measure(&accesses, sizes, buffers);
 
@@ -53,7 +55,11 @@ impl Candidate<'_> {
         loop {
             let halved = self.cuts.iter().enumerate().filter_map(|(position, cut)| {
                 let (half, mut sizes) = ((tiling.sizes[position] + 1) / 2, tiling.sizes.clone());
-                let granule = if half >= 64 && 16 % cut.granule == 0 { 16 } else { cut.granule };
+                let granule = if half >= 64 && !cut.is_rows && 16 % cut.granule == 0 {
+                    16
+                } else {
+                    cut.granule
+                };
                 sizes[position] = (half + granule - 1) / granule * granule;
                 (half >= cut.least && sizes[position] < tiling.sizes[position])
                     .then(|| measure(sizes))

@@ -2,7 +2,7 @@
 //!
 //! Chunks do twice the arithmetic, so they gain only where one step cannot keep a core busy.
 
-use tensure_ir::op::{Region, Scan};
+use tensure_ir::op::{Region, Scan, Source};
 use tensure_ir::{Op, Value};
 use tensure_laws::schema::{Extent, Recurrence};
 
@@ -24,7 +24,13 @@ pub(super) fn find(scope: &mut Scope) -> Replacements {
     for term in scope.live() {
         let node = scope.terms().producer(term);
         let Op::Region(Region::Scan(scan)) = &node.op else { continue };
-        let Some(chunks) = chunks(scan) else { continue };
+        // A counter takes no memory, though it is scanned as an input is.
+        let is_stored = |&input: &Value| {
+            !matches!(scope.terms().producer(input).op, Op::Source(Source::Iota(_)))
+        };
+        let stored: Vec<_> =
+            node.args[scan.captures + scan.carries..].iter().map(is_stored).collect();
+        let Some(chunks) = chunks(scan, &stored) else { continue };
         let used: Vec<Value> = node.results().filter(|result| uses[result.index()] > 0).collect();
         replacements.extend(apply(scope, "affine-scan", used, &chunks));
     }
@@ -32,10 +38,10 @@ pub(super) fn find(scope: &mut Scope) -> Replacements {
 }
 
 /// The chunk length of each level, if the scan is worth chunking.
-fn chunks(scan: &Scan) -> Option<Vec<usize>> {
+fn chunks(scan: &Scan, stored: &[bool]) -> Option<Vec<usize>> {
     let mut length = scan.length.as_usize().filter(|&length| length >= LEAST_LENGTH)?;
     let extents = Recurrence::of(scan)?.extents(scan)?;
-    (extents.iter().all(is_light) && fits_in_memory(scan, length)?).then_some(())?;
+    (extents.iter().all(is_light) && fits_in_memory(scan, stored, length)?).then_some(())?;
     let mut chunks = vec![];
     while chunks.is_empty() || length >= LEAST_COMPOSITES && chunks.len() < MOST_LEVELS {
         chunks.push(dividing(length, CHUNKS));
@@ -55,17 +61,19 @@ fn is_light(extent: &Extent) -> bool {
     }
 }
 
-/// Whether each value that changes with the steps can be held for all of them at once.
-fn fits_in_memory(scan: &Scan, length: usize) -> Option<bool> {
+/// Whether each value that changes with the steps, the states included, can be held for all of them
+/// at once. `stored` tells which of the scanned inputs are held so already.
+fn fits_in_memory(scan: &Scan, stored: &[bool], length: usize) -> Option<bool> {
     let body = &scan.body;
     let volume = |value: Value| body.ty(value).volume().as_usize();
-    let rows = body.params()[scan.captures..].iter().map(|param| param.value);
-    let mut varies = vec![false; body.value_count()];
+    let inputs = body.params()[scan.captures + scan.carries..].iter().zip(stored);
+    let inputs = inputs.filter(|input| *input.1).map(|input| input.0.value);
     let mut most = MOST_ELEMENTS / length;
-    for row in rows.chain(body.results().iter().copied()) {
+    for row in inputs.chain(body.results()[scan.carries..].iter().copied()) {
         most = most.max(volume(row)?);
-        varies[row.index()] = true;
     }
+    let mut varies = vec![false; body.value_count()];
+    body.params()[scan.captures..].iter().for_each(|param| varies[param.value.index()] = true);
     for node in body.nodes() {
         if node.args.iter().any(|arg| varies[arg.index()]) {
             for result in node.results() {

@@ -101,6 +101,16 @@ impl Selector<'_> {
         result
     }
 
+    /// The sum keeps its register, or a tile that fills the registers would spill.
+    pub(super) fn dot_halves(&mut self, shape: Shape, [a, b, sum]: [Source; 3]) -> VReg {
+        let size = shape.size();
+        let factors = [self.in_register(a, shape), self.anywhere_whole(b, shape, size)];
+        let products = Arg::Use(self.vector(size, Mnemonic::Vpmaddwd, &factors), size);
+        let (old, new) = (self.register(sum, shape), self.fresh(VECTOR));
+        self.push(Op::Plain(Vpaddd), [Arg::Update { old, new, size }, Arg::Ditto, products]);
+        new
+    }
+
     pub(super) fn binary(
         &mut self,
         op: BinaryOp,
@@ -144,11 +154,6 @@ impl Selector<'_> {
             Add => shape.pick(Vpaddd, Vpaddq),
             Sub => shape.pick(Vpsubd, Vpsubq),
             Mul => return self.multiply(shape, a, b),
-            BinaryOp::DotHalves => {
-                // This instruction cannot broadcast from memory.
-                let args = [self.in_register(a, shape), self.anywhere_whole(b, shape, read)];
-                return self.vector(shape.size(), Mnemonic::Vpmaddwd, &args);
-            }
             Min if lacking => return self.keep_first_if(Compare::Lt, shape, a, b),
             Max if lacking => return self.keep_first_if(Compare::Gt, shape, a, b),
             Min => shape.pick(Vpminsd, Vpminsq),

@@ -234,6 +234,9 @@ impl<'a> Selector<'a> {
                 let operands = [a.into(), b.into(), c.into()];
                 self.fused(self.shape(var), operands, (negate_product, negate_addend))
             }
+            Expr::DotHalves(a, b, sum) => {
+                self.dot_halves(self.shape(var), [a, b, sum].map(Into::into))
+            }
             Expr::Compare(op, a, b) => self.compare(op, self.shape(a), a.into(), b.into()),
             Expr::Select(mask, then, otherwise) => {
                 let mask = self.value(mask);
