@@ -20,6 +20,19 @@ pub struct Derivation {
     pub proofs: Vec<Replay>,
 }
 
+impl Derivation {
+    /// A few of the proofs, which between them use every premise.
+    pub fn samples(&self) -> Vec<&Replay> {
+        let mut unseen: Vec<_> = self.laws.iter().collect();
+        let is_new = |proof: &&Replay| {
+            let (used, count) = (proof.certificate.laws(), unseen.len());
+            unseen.retain(|name| !used.contains(&name.as_str()));
+            unseen.len() < count
+        };
+        self.proofs.iter().filter(is_new).collect()
+    }
+}
+
 /// Two programs, and a certificate that they are equal.
 #[derive(Clone, Debug)]
 pub struct Replay {

@@ -2,10 +2,13 @@
 
 pub mod arena;
 mod census;
+pub mod coherence;
 mod corpus;
 pub mod derive;
 mod discovery;
+pub mod egglog;
 mod gauntlet;
+pub mod mint;
 mod pattern;
 mod propose;
 mod report;

@@ -132,6 +132,12 @@ impl Level {
         self.is_constant[value.index()]
     }
 
+    /// Whether anything but these `nodes` needs `value`.
+    pub fn is_needed_outside(&self, value: Value, nodes: &[Value]) -> bool {
+        self.is_kept[value.index()]
+            || self.users[value.index()].iter().any(|user| !nodes.contains(user))
+    }
+
     /// The values that a law could replace with some gain: work on constants is paid once.
     pub fn roots(&self) -> impl Iterator<Item = Value> {
         let named = self.program.nodes().iter().filter(|node| Family::of(&node.op).is_some());

@@ -28,4 +28,4 @@ pub use law::{Direction, Graph, Kind, Law, Match, parts};
 pub use library::{Entry, Library};
 pub use proof::{Budget, Proof};
 pub use step::{Arguments, Certificate, Conclusion, Schema};
-pub use trial::{Trials, check_law, check_laws, generate, widened, within};
+pub use trial::{Trials, check_law, check_laws, generate, screen_law, widened, within};

@@ -21,6 +21,7 @@ impl Entry<'_> {
             "kind": self.kind.name(),
             "arithmetic": self.arithmetic.name(),
             "derivation": self.derivation,
+            "evidence": self.evidence(),
             "summary": self.summary,
             "statement": (!self.statement.is_empty()).then_some(self.statement),
         })

@@ -13,7 +13,7 @@ mod values;
 mod verdict;
 
 pub(crate) use gain::Bill;
-pub(crate) use oracle::Oracle;
+pub(crate) use oracle::{Oracle, Runs};
 use tensure_ir::{Result, ensure};
 use tensure_laws::{Arithmetic, Budget, Law, Library};
 pub(crate) use values::Style;

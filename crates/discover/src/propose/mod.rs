@@ -10,6 +10,7 @@ mod shadow;
 
 pub(crate) use probe::Probe;
 use rustc_hash::FxHashSet;
+pub(crate) use shadow::equals;
 use tensure_ir::Result;
 use tensure_laws::Library;
 

@@ -43,7 +43,7 @@ struct Term {
 
 /// The terms that equal the shadow of `left`, the smallest first. Their ops are elementwise ops and
 /// concatenations. `domains` has one entry for each variable.
-pub(super) fn equals(left: &Pattern, domains: &[Domain]) -> Vec<Pattern> {
+pub(crate) fn equals(left: &Pattern, domains: &[Domain]) -> Vec<Pattern> {
     let own = shadow(left);
     let is_whole = domains.contains(&Domain::Integer) && !domains.contains(&Domain::Float);
     let dtype = if is_whole { DType::I64 } else { DType::F64 };

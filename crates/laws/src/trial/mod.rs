@@ -38,16 +38,22 @@ pub fn check_laws(library: &Library) -> Result<Vec<(&Law, Trials)>> {
 
 /// Tries `law`, and replays its derivation from the laws of `library`.
 pub fn check_law(library: &Library, law: &Law) -> Result<Trials> {
-    try_law(library, law).map_err(|error| error.at(Some(&law.location)))
+    try_law(library, law, 1).map_err(|error| error.at(Some(&law.location)))
 }
 
-fn try_law(library: &Library, law: &Law) -> Result<Trials> {
+/// A tenth of the trials of an axiom, for when there are hundreds to try.
+pub fn screen_law(law: &Law) -> Result<Trials> {
+    try_law(&Library::default(), law, 10)
+}
+
+/// Spends one part in `parts` of the budget.
+fn try_law(library: &Library, law: &Law, parts: usize) -> Result<Trials> {
     let (mut rng, mut trials, name) = (Rng::with_seed(1), Trials::default(), &law.name);
     // With nothing summed along an axis, there is nothing that `reorder` allows.
     let is_exact = law.arithmetic == Arithmetic::Exact
         || law.arithmetic == Arithmetic::Reorder && !folds_along_axes(law);
     let is_bounded = law.error.is_some();
-    for _ in 0..ATTEMPTS {
+    for _ in 0..ATTEMPTS / parts {
         let Some(sides) = terms::sides(law, &mut rng) else { continue };
         let (program, tolerance) =
             if is_exact || is_bounded { (sides.clone(), None) } else { widened(&sides)? };
@@ -68,7 +74,7 @@ fn try_law(library: &Library, law: &Law) -> Result<Trials> {
             }
         }
         trials.bindings += 1;
-        if trials.bindings == BINDINGS {
+        if trials.bindings == BINDINGS / parts {
             break;
         }
     }
