@@ -8,6 +8,7 @@
 //! The sign of a zero and the bits of a NaN are not tracked, since a sum's order can change them.
 
 mod fold;
+mod printed;
 mod scalar;
 
 use tensure_ir::op::{Layout, Monoid, Region, Scan, Source};
@@ -25,6 +26,10 @@ pub enum Math {
     /// As `Contracted`, in another project's runtime, which has its own routines and less accurate
     /// functions.
     Foreign,
+    /// As `Exact`, with the factorizations and Hartley transforms that are printed as MLIR.
+    Printed,
+    /// As `Printed`, and a subnormal number may count as zero.
+    Flushed,
 }
 
 /// The interpreter's value, and for each element the distance within which any right one lies.
@@ -131,9 +136,11 @@ impl From<Error> for Stop {
 }
 
 fn run(program: &Program, mut values: Vec<Envelope>, math: Math) -> Result<Vec<Envelope>, Stop> {
+    let loosen = |x| if math == Math::Flushed { printed::flushed(x) } else { x };
+    values = values.into_iter().map(loosen).collect();
     for node in &program.nodes()[program.params().len()..] {
         let args = node.args.iter().map(|arg| values[arg.index()].clone()).collect();
-        values.extend(apply(&node.op, args, math)?);
+        values.extend(apply(&node.op, args, math)?.into_iter().map(loosen));
     }
     Ok(program.results().iter().map(|result| values[result.index()].clone()).collect())
 }
@@ -156,6 +163,12 @@ fn apply(op: &Op, args: Vec<Envelope>, math: Math) -> Result<Vec<Envelope>, Stop
         Op::Scatter { .. } if !exact_from(2) => return all_or_nothing(false),
         Op::Factor(_) if math == Math::Foreign => return all_or_nothing(false),
         Op::Hartley { .. } if math == Math::Foreign => fold::transform(&args[0], value()?),
+        Op::Factor(_) | Op::Hartley { .. }
+            if matches!(math, Math::Printed | Math::Flushed) && exact_from(0) =>
+        {
+            let results = interpret(op, &values)?.into_iter();
+            return Ok(results.map(|value| printed::routine(op, &values[0], value)).collect());
+        }
         // Every other back end calls the same routines.
         Op::Argsort | Op::Factor(_) | Op::Hartley { .. } | Op::Check { .. } => {
             return all_or_nothing(exact_from(0));

@@ -20,7 +20,9 @@ pub(super) fn envelope(op: Elementwise, args: &[Envelope], value: Tensor, math: 
     if !from.is_float() {
         return Envelope::new(value, |i| args.iter().map(|arg| arg.radii()[i]).sum());
     }
-    let fuses = math != Math::Exact && op == Elementwise::Binary(Binary::Mul) && from.bits() >= 32;
+    let fuses = matches!(math, Math::Contracted | Math::Foreign)
+        && op == Elementwise::Binary(Binary::Mul)
+        && from.bits() >= 32;
     let (ulps, floor) = (ulps(op) * if math == Math::Foreign { 8.0 } else { 1.0 }, floor(op, math));
     let rule = Rule { op, ulps, floor, fuses, format: Format::of(from.accumulator()) };
     let radii: Vec<_> = args.iter().map(Envelope::radii).collect();

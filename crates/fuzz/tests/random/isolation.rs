@@ -3,6 +3,10 @@
 
 use std::ops::Range;
 
+use tensure_fuzz::Case;
+use tensure_ir::{Result, Type};
+use tensure_runtime::Tensor;
+
 use crate::Verdict;
 
 /// Far longer than any trial takes on a loaded machine.
@@ -48,6 +52,24 @@ pub struct Guarded {
 }
 
 impl Guarded {
+    /// Runs on read-only arguments, into results that start as garbage, each against a guard page.
+    pub fn call(
+        case: &Case,
+        edge: Edge,
+        run: impl FnOnce(&[*const u8], &[*mut u8]) -> Result<()>,
+    ) -> Result<Vec<Tensor>> {
+        let types = case.program.result_types();
+        let args: Vec<_> = case.args.iter().map(|arg| Self::read_only(arg.bytes(), edge)).collect();
+        let results: Vec<_> =
+            types.iter().map(|ty| Self::garbage(ty.bytes().unwrap(), edge)).collect();
+        let inputs: Vec<_> = args.iter().map(|arg| arg.start().cast_const()).collect();
+        run(&inputs, &results.iter().map(Self::start).collect::<Vec<_>>())?;
+        let read = |(ty, result): (&Type, &Self)| {
+            Tensor::from_bytes(ty.dtype, &ty.sizes().unwrap(), result.contents())
+        };
+        types.iter().zip(&results).map(read).collect()
+    }
+
     /// The filler depends on the edge, so two runs differ in any element that neither wrote.
     pub fn garbage(bytes: usize, edge: Edge) -> Self {
         // SAFETY: it only asks a question.

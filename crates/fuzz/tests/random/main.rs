@@ -9,6 +9,7 @@ mod native;
 mod onnx;
 mod optimizer;
 mod oracle;
+mod outside;
 
 use std::ops::Range;
 
@@ -42,10 +43,7 @@ fn sweep(
         match verdict(&case) {
             Ok(share) => judged += share,
             Err(_) => {
-                let small = shrink(case, |case| verdict(case).is_err());
-                let fault = verdict(&small).err().unwrap_or_default();
-                let text = tensure_syntax::print(&small.program).unwrap();
-                failures.push(format!("seed {seed}: {fault}\n{text}\nwith {:?}", small.args));
+                failures.push(minimal(seed, case, verdict));
                 if failures.len() == 4 {
                     break;
                 }
@@ -56,6 +54,14 @@ fn sweep(
     let share = judged / seeds.clone().count() as f64;
     println!("judged {:.0}% of the results", 100.0 * share);
     assert!(share > 0.75 || seeds.count() < 20, "the property judges too little to be a test");
+}
+
+/// Shrinks a case that fails, and describes what is left.
+fn minimal(seed: u64, case: Case, verdict: impl Fn(&Case) -> Verdict) -> String {
+    let small = shrink(case, |case| verdict(case).is_err());
+    let fault = verdict(&small).err().unwrap_or_default();
+    let text = tensure_syntax::print(&small.program).unwrap();
+    format!("seed {seed}: {fault}\n{text}\nwith {:?}", small.args)
 }
 
 /// Holds each result to its envelope.

@@ -101,20 +101,8 @@ fn is_fusible(case: &Case) -> bool {
     tensure_transform::check_fusible(&case.program).is_ok()
 }
 
-/// Runs on read-only arguments, into results that start as garbage, each against a guard page.
 fn run(executable: &Executable, case: &Case, threads: usize, edge: Edge) -> Result<Vec<Tensor>> {
-    let types = case.program.result_types();
-    let args: Vec<_> = case.args.iter().map(|arg| Guarded::read_only(arg.bytes(), edge)).collect();
-    let results: Vec<_> =
-        types.iter().map(|ty| Guarded::garbage(ty.bytes().unwrap(), edge)).collect();
-    let inputs: Vec<_> = args.iter().map(|arg| arg.start().cast_const()).collect();
     set_threads(threads)?;
     // SAFETY: each buffer is separate, dense, of its type's size and aligned to its element.
-    unsafe {
-        executable.run_raw(&inputs, &results.iter().map(Guarded::start).collect::<Vec<_>>())?
-    };
-    let read = |(ty, result): (&tensure_ir::Type, &Guarded)| {
-        Tensor::from_bytes(ty.dtype, &ty.sizes().unwrap(), result.contents())
-    };
-    types.iter().zip(&results).map(read).collect()
+    Guarded::call(case, edge, |args, results| unsafe { executable.run_raw(args, results) })
 }
