@@ -143,7 +143,8 @@ jit = _compiler(
     - `laws`: paths of law files to use beside the shipped laws;
     - `measure`: whether to time the best few equal programs, and keep the fastest;
     - `debug_nans`: whether a NaN in a result raises `NOT_FINITE`, at the line that made it;
-    - `backend`: "native" or "reference".
+    - `backend`: "native", "reference" (the interpreter), "mlir" or "iree";
+    - `device`: "cpu", or under IREE also "vulkan" or "cuda".
     """,
 )
 

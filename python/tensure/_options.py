@@ -19,6 +19,7 @@ _DEFAULTS: dict[str, Any] = {
     "laws": (),
     "measure": False,
     "backend": "native",
+    "device": None,
     "debug_nans": False,
 }
 
@@ -50,7 +51,7 @@ def read_options(given: dict[str, Any], *, fuse: bool = False) -> _native.Option
             raise fail("INVALID_ARGUMENT", f"there is no option {name}", f"choose from {names}")
     if "laws" in given:
         given["laws"] = _paths(given["laws"])
-    math, tolerance, laws, measure, backend, debug_nans = (_DEFAULTS | given).values()
+    math, tolerance, laws, measure, backend, device, debug_nans = (_DEFAULTS | given).values()
     if isinstance(tolerance, bool) or not isinstance(tolerance, numbers.Real | None):
         raise _must_be("tolerance", "a number or None", tolerance)
     for name, flag in (("measure", measure), ("debug_nans", debug_nans)):
@@ -58,7 +59,8 @@ def read_options(given: dict[str, Any], *, fuse: bool = False) -> _native.Option
             raise _must_be(name, "True or False", flag)
     flags = (bool(measure), bool(debug_nans))
     error = None if tolerance is None else float(tolerance)
-    return _native.Options(str(math), str(backend), fuse, error, laws, flags)
+    place = (str(backend), "cpu" if device is None else str(device))
+    return _native.Options(str(math), place, fuse, error, laws, flags)
 
 
 def read_sizes(sizes: Mapping[str, Any] | None) -> list[tuple[str, int]]:

@@ -167,6 +167,19 @@ class Program:
 
         return ProgramModule(self, bool(trainable), options)
 
+    def to_mlir(self) -> str:
+        """The program as an MLIR module with one function, `@main`, for all its sizes."""
+        return self._core.to_mlir()
+
+    def build(
+        self, path: str | os.PathLike[str], sizes: Mapping[str, int] | None = None, **options: Any
+    ) -> None:
+        """Writes a shared library that needs only the C library, and its C header beside it.
+
+        `libNAME.so` exports `NAME_call`, which takes the symbols that `sizes` does not fix.
+        """
+        self._core.build(read_path(path), read_sizes(sizes), read_options(options))
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the program with its weights, for `load` in this release or a later one.
 

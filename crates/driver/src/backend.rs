@@ -3,6 +3,7 @@
 use tensure_codegen::outline::Outline;
 use tensure_codegen::{Executable, Isa};
 use tensure_ir::{Lazy, Program, Result, error};
+use tensure_mlir::{Footprint, Iree, Library};
 use tensure_runtime::Tensor;
 
 use crate::nans::Watched;
@@ -16,19 +17,25 @@ static ISA: Lazy<Result<Option<Isa>>> = Lazy::new(Isa::detect);
 pub(crate) enum Engine {
     Interpreter(Program),
     Native(Box<Executable>),
+    Mlir(Box<Library>),
+    Iree(Program, Box<Iree>),
     /// Another engine, under `debug_nans`.
     Watched(Box<Watched>),
 }
 
 impl Engine {
     pub fn new(program: &Program, options: &Options) -> Result<Self> {
-        Ok(match native(options)? {
-            Some(options) => Self::Native(Box::new(Executable::compile(program, &options)?)),
-            None => Self::Interpreter(program.clone()),
+        Ok(match (options.backend, native(options)?) {
+            (_, Some(options)) => Self::Native(Box::new(Executable::compile(program, &options)?)),
+            (Backend::Native | Backend::Reference, None) => Self::Interpreter(program.clone()),
+            (Backend::Mlir, None) => Self::Mlir(Box::new(Library::compile(program)?)),
+            (Backend::Iree(device), None) => {
+                Self::Iree(program.clone(), Box::new(Iree::compile(program, device)?))
+            }
         })
     }
 
-    /// The kernels that [`Engine::new`] makes, unless it chooses the interpreter.
+    /// The kernels that [`Engine::new`] makes, if it generates machine code itself.
     pub fn describe(program: &Program, options: &Options) -> Result<Option<Outline>> {
         native(options)?.map(|options| Executable::describe(program, &options)).transpose()
     }
@@ -37,6 +44,8 @@ impl Engine {
         match self {
             Self::Interpreter(program) => tensure_interp::run(program, args),
             Self::Native(code) => code.run(args),
+            Self::Mlir(library) => library.run(args),
+            Self::Iree(_, module) => module.run(args),
             Self::Watched(watched) => watched.run(args),
         }
     }
@@ -47,7 +56,11 @@ impl Engine {
     pub unsafe fn run_raw(&self, args: &[*const u8], results: &[*mut u8]) -> Result<()> {
         match self {
             // SAFETY: the caller's promise is the same.
-            Self::Interpreter(program) => unsafe { self.run_copying(program, args, results) },
+            Self::Interpreter(program) | Self::Iree(program, _) => unsafe {
+                self.run_copying(program, args, results)
+            },
+            // SAFETY: as above.
+            Self::Mlir(library) => unsafe { library.run_raw(args, results) },
             // SAFETY: as above.
             Self::Watched(watched) => unsafe { self.run_copying(&watched.program, args, results) },
             // SAFETY: as above.
@@ -82,6 +95,8 @@ impl Engine {
     pub fn stats(&self) -> Stats {
         match self {
             Self::Interpreter(program) => interpreter_stats(program),
+            Self::Mlir(library) => outside_stats(library.footprint()),
+            Self::Iree(_, module) => outside_stats(module.footprint()),
             Self::Watched(watched) => watched.compiled.stats(),
             Self::Native(code) => {
                 Stats { kernels: code.kernels(), temporary_bytes: code.temporary_bytes() }
@@ -96,6 +111,10 @@ impl Engine {
                 "the interpreter runs this program: it has no machine code"
             )
             .with_help("use the native backend, on a CPU with AVX2 and FMA")),
+            Self::Mlir(_) | Self::Iree(..) => {
+                Err(error!(Unsupported, "an outside compiler makes this program's machine code")
+                    .with_help("use the native backend, or print the program as MLIR"))
+            }
             Self::Native(code) => Ok(code.disassemble()),
             Self::Watched(watched) => watched.compiled.disassemble(),
         }
@@ -106,6 +125,8 @@ impl Engine {
         match self {
             Self::Interpreter(_) => 0,
             Self::Native(code) => code.held_bytes(),
+            Self::Mlir(library) => library.footprint().held_bytes,
+            Self::Iree(_, module) => module.footprint().held_bytes,
             Self::Watched(watched) => watched.compiled.bytes,
         }
     }
@@ -115,10 +136,14 @@ impl Engine {
 fn native(options: &Options) -> Result<Option<tensure_codegen::Options>> {
     let isa = match options.backend {
         Backend::Native => ISA.clone()?,
-        Backend::Reference => None,
+        Backend::Reference | Backend::Mlir | Backend::Iree(_) => None,
     };
     let (contract_fma, fuse) = (options.math != Math::Exact, options.fuse);
     Ok(isa.map(|isa| tensure_codegen::Options { isa, contract_fma, fuse }))
+}
+
+fn outside_stats(Footprint { kernels, temporary_bytes, .. }: Footprint) -> Stats {
+    Stats { kernels, temporary_bytes }
 }
 
 /// The interpreter runs each op by itself and stores each value.

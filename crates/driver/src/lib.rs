@@ -27,6 +27,7 @@ mod options;
 mod pipeline;
 mod scope;
 mod staged;
+mod standalone;
 mod tape;
 mod weights;
 
@@ -51,6 +52,7 @@ pub use scope::{is_tracing, locate};
 pub use staged::{Input, Staged, apply, stage};
 pub use tape::Tape;
 pub use tensure_codegen::{Home, outline};
+pub use tensure_mlir::{Device, add_python_folders};
 pub use tensure_search::Cost;
 pub use tensure_syntax::file;
 pub use weights::constant;

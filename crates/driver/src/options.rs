@@ -4,6 +4,7 @@ use std::str::FromStr;
 
 use tensure_ir::{Error, Result, error};
 use tensure_laws::{Arithmetic, Policy};
+use tensure_mlir::Device;
 
 use crate::Laws;
 
@@ -19,14 +20,30 @@ pub enum Math {
     Real,
 }
 
-/// What runs the program.
+/// What runs the program. Where functions that chose differently meet, the earlier one here wins.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Backend {
     /// The interpreter, on the program as written.
     Reference,
+    /// A shared library from the MLIR and LLVM tools.
+    Mlir,
+    /// IREE, on this device.
+    Iree(Device),
     /// Generated machine code.
     #[default]
     Native,
+}
+
+impl Backend {
+    /// The same back end on `device`. Only IREE has any but the CPU.
+    pub fn on(self, device: Device) -> Result<Self> {
+        match self {
+            Self::Iree(_) => Ok(Self::Iree(device)),
+            _ if device == Device::Cpu => Ok(self),
+            _ => Err(error!(InvalidArgument, "only the iree backend runs on the {device} device")
+                .with_help(r#"choose the backend "iree", or leave the device out"#)),
+        }
+    }
 }
 
 /// The relative Frobenius error allowed in each replaced constant. It is kept as its bits, which
@@ -104,8 +121,10 @@ impl FromStr for Backend {
         match name {
             "native" => Ok(Self::Native),
             "reference" => Ok(Self::Reference),
+            "mlir" => Ok(Self::Mlir),
+            "iree" => Ok(Self::Iree(Device::Cpu)),
             _ => Err(error!(InvalidArgument, "{name:?} is not a backend")
-                .with_help(r#"choose "native" or "reference""#)),
+                .with_help(r#"choose "native", "reference", "mlir" or "iree""#)),
         }
     }
 }

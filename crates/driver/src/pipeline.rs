@@ -26,8 +26,8 @@ pub fn compile(program: &Program, options: &Options) -> Result<Arc<Compiled>> {
     ensure_concrete(&program)?;
     let chosen = match options.backend {
         Backend::Reference => program.clone(),
-        Backend::Native if options.fuse => program.without_proven_checks()?,
-        Backend::Native => {
+        _ if options.fuse => program.without_proven_checks()?,
+        Backend::Native | Backend::Mlir | Backend::Iree(_) => {
             choose(&program.without_proven_checks()?, &Sizes::new(), options)?.program
         }
     };

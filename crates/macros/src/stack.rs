@@ -205,11 +205,12 @@ fn apply(
             let math = settings.take("math").map(|math| quote!(.math(::tensure::Math::#math)));
             let backend =
                 settings.take("backend").map(|b| quote!(.backend(::tensure::Backend::#b)));
+            let device = settings.take("device").map(|d| quote!(.device(::tensure::Device::#d)));
             let others = ["tolerance", "laws", "measure", "debug_nans"].map(|key| {
                 let method = Ident::new(key, Span::call_site());
                 settings.take(key).map(|value| quote!(.#method(#value)))
             });
-            let options = quote!(::tensure::Options::new() #math #backend #(#others)*);
+            let options = quote!(::tensure::Options::new() #math #backend #device #(#others)*);
             (quote!(#output), kept(quote!(::tensure::jit_with(#closure, #options))))
         }
         "fuse" => (quote!(#output), kept(quote!(::tensure::fuse(#closure)))),

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use pyo3::prelude::*;
 use smallvec::SmallVec;
-use tensure_driver::{Compiled, Input, Laws, Staged, Tolerance, is_tracing};
+use tensure_driver::{Backend, Compiled, Input, Laws, Staged, Tolerance, is_tracing};
 use tensure_ir::{DType, Op, Program};
 use tensure_runtime::Tensor;
 
@@ -29,14 +29,18 @@ impl Options {
     fn new(
         py: Python<'_>,
         math: &str,
-        backend: &str,
+        place: (String, String),
         fuse: bool,
         tolerance: Option<f64>,
         laws: Vec<PathBuf>,
         flags: (bool, bool),
     ) -> Fallible<Self> {
         let (measure, debug_nans) = flags;
-        let (math, backend) = (math.parse()?, backend.parse()?);
+        let (backend, device) = place;
+        let (math, backend) = (math.parse()?, backend.parse::<Backend>()?.on(device.parse()?)?);
+        if matches!(backend, Backend::Iree(_)) {
+            offer_packages(py)?;
+        }
         let tolerance = tolerance.map(Tolerance::new).transpose()?;
         let laws = py.detach(|| Laws::default().with_files(laws))?;
         Ok(Self(tensure_driver::Options {
@@ -49,6 +53,13 @@ impl Options {
             debug_nans,
         }))
     }
+}
+
+/// Lets IREE be found among the installed packages, whose scripts need not be on the path.
+pub fn offer_packages(py: Python<'_>) -> PyResult<()> {
+    let folders = py.import("sys")?.getattr("path")?.try_iter()?.flatten();
+    tensure_driver::add_python_folders(folders.filter_map(|it| it.extract().ok()).collect());
+    Ok(())
 }
 
 #[pyclass(frozen, module = "tensure._native")]

@@ -9,7 +9,7 @@ use tensure_driver::{Array, Certified, Checked, Input};
 use tensure_ir::Result;
 
 use crate::failure::Fallible;
-use crate::function::Options;
+use crate::function::{Options, offer_packages};
 use crate::leaf::{Leaf, export, export_one};
 use crate::memory::Ndarray;
 use crate::size;
@@ -153,6 +153,20 @@ impl Program {
         Ok((restore, (crate::saved::pickle(py, self)?,)))
     }
 
+    fn to_mlir(&self, py: Python<'_>) -> Fallible<String> {
+        detached(py, || Ok(self.0.to_mlir()?))
+    }
+
+    fn build(
+        &self,
+        py: Python<'_>,
+        path: PathBuf,
+        sizes: Vec<(String, i64)>,
+        options: &Options,
+    ) -> Fallible<()> {
+        detached(py, || Ok(self.0.build(&path, &sizes, &options.0).map(drop)?))
+    }
+
     fn __str__(&self, py: Python<'_>) -> Fallible<String> {
         detached(py, || Ok(tensure_syntax::print(self.0.program())?))
     }
@@ -176,6 +190,7 @@ pub fn set_solver(path: PathBuf) {
 
 /// Runs the command line, whose first word is the program's name, and gives its exit status.
 #[pyfunction]
-pub fn main(py: Python<'_>, words: Vec<OsString>) -> u8 {
-    py.detach(|| tensure_cli::main(words))
+pub fn main(py: Python<'_>, words: Vec<OsString>) -> PyResult<u8> {
+    offer_packages(py)?;
+    Ok(py.detach(|| tensure_cli::main(words)))
 }

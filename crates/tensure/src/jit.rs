@@ -30,6 +30,22 @@ pub enum Backend {
     Native,
     /// The interpreter, on the program as written.
     Reference,
+    /// A shared library, made by the MLIR and LLVM tools.
+    Mlir,
+    /// IREE, on the chosen [`Device`].
+    Iree,
+}
+
+/// Where [`Backend::Iree`] runs a program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Device {
+    /// This processor. The default, and the only device of the other back ends.
+    Cpu,
+    /// The first Vulkan device.
+    Vulkan,
+    /// The first NVIDIA GPU.
+    Cuda,
 }
 
 /// How to compile: `Options::new().math(Math::Exact)`. A choice that fails, such as a law file that
@@ -60,13 +76,27 @@ impl Options {
         Self(self.0.map(|options| driver::Options { math, ..options }))
     }
 
-    /// Chooses the back end.
+    /// Chooses the back end, on the CPU.
     pub fn backend(self, backend: Backend) -> Self {
         let backend = match backend {
             Backend::Native => driver::Backend::Native,
             Backend::Reference => driver::Backend::Reference,
+            Backend::Mlir => driver::Backend::Mlir,
+            Backend::Iree => driver::Backend::Iree(driver::Device::Cpu),
         };
         Self(self.0.map(|options| driver::Options { backend, ..options }))
+    }
+
+    /// Moves the back end that is chosen so far to `device`.
+    pub fn device(self, device: Device) -> Self {
+        let device = match device {
+            Device::Cpu => driver::Device::Cpu,
+            Device::Vulkan => driver::Device::Vulkan,
+            Device::Cuda => driver::Device::Cuda,
+        };
+        Self(self.0.and_then(|options| {
+            Ok(driver::Options { backend: options.backend.on(device)?, ..options })
+        }))
     }
 
     /// Lets the optimizer replace a constant by an approximation, such as low-rank factors, with

@@ -78,7 +78,7 @@ pub use dim::Dim;
 pub use dtype::{DType, Element};
 pub use error::{Code, Error, Result};
 pub use function::{Callable, Function, Returned};
-pub use jit::{Backend, Math, Options, fuse, jit, jit_with};
+pub use jit::{Backend, Device, Math, Options, fuse, jit, jit_with};
 pub use optimize::{Cost, Measurement, Optimized, verify};
 pub use program::{Compiled, Program, Stats, load, parse, spec, trace, trace_with};
 pub use tape::Tape;

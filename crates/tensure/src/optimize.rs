@@ -49,6 +49,10 @@ pub struct Optimized<A = Vec<Tensor>, B = Vec<Tensor>> {
     pub measurement: Option<Measurement>,
 }
 
+pub(crate) fn named_sizes(sizes: &[(&str, usize)]) -> Vec<(String, i64)> {
+    sizes.iter().map(|&(name, size)| (name.into(), size.try_into().unwrap_or(i64::MAX))).collect()
+}
+
 impl<A: Tree, B: Tree> Program<A, B> {
     /// Finds the cheaper equal program that [`jit`](fn@crate::jit) would run, and a certificate
     /// for it. `sizes` are the typical values of symbols; the others count as 256.
@@ -65,11 +69,8 @@ impl<A: Tree, B: Tree> Program<A, B> {
     #[track_caller]
     pub fn optimize(&self, sizes: &[(&str, usize)], options: Options) -> Result<Optimized<A, B>> {
         here(|| {
-            let size =
-                |&(name, size): &(&str, usize)| (name.into(), size.try_into().unwrap_or(i64::MAX));
-            let sizes: Vec<_> = sizes.iter().map(size).collect();
             let Certified { program, certificate, report } =
-                self.checked.optimize(&sizes, options.chosen()?)?;
+                self.checked.optimize(&named_sizes(sizes), options.chosen()?)?;
             let [before, after] = [report.before, report.after]
                 .map(|cost| Cost { flops: cost.flops, bytes: cost.bytes });
             Ok(Optimized {

@@ -9,6 +9,7 @@ use tensure_ir as ir;
 
 use crate::error::here;
 use crate::function::call_flat;
+use crate::optimize::named_sizes;
 use crate::tensor::State;
 use crate::tree::flat::{Flat, Template, refill, structure};
 use crate::{Callable, Error, Options, Result, Tensor, Tree};
@@ -123,6 +124,24 @@ impl<A: Tree, B: Tree> Program<A, B> {
     #[track_caller]
     pub fn to_text(&self) -> Result<String> {
         here(|| tensure_syntax::print(self.checked.program()))
+    }
+
+    /// The program as an MLIR module with one function, `@main`, for all its sizes.
+    #[track_caller]
+    pub fn to_mlir(&self) -> Result<String> {
+        here(|| self.checked.to_mlir())
+    }
+
+    /// Writes a shared library that needs only the C library, and its C header beside it.
+    /// `libNAME.so` exports `NAME_call`, which takes the symbols that `sizes` does not fix.
+    #[track_caller]
+    pub fn build(
+        &self,
+        path: impl AsRef<Path>,
+        sizes: &[(&str, usize)],
+        options: Options,
+    ) -> Result<()> {
+        here(|| self.checked.build(path.as_ref(), &named_sizes(sizes), options.chosen()?).map(drop))
     }
 
     /// Writes the program with its weights, for [`load`] in this release or a later one. A failure
