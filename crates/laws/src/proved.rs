@@ -12,9 +12,9 @@ use crate::{Arithmetic, Entry, Law};
 static RECORD: LazyLock<FxHashSet<&str>> =
     LazyLock::new(|| include_str!("../../../laws/proved.txt").lines().collect());
 
-/// What the record says of a law, or of a schema, whose statement is empty.
-pub(crate) fn line(name: &str, arithmetic: Arithmetic, statement: &str) -> String {
-    format!("{name} {arithmetic} {statement}").trim_end().into()
+/// A schema has no statement, and no law may take its name, so its line is that name.
+fn line(name: &str, arithmetic: Arithmetic, statement: &str) -> String {
+    if statement.is_empty() { name.into() } else { format!("{name} {arithmetic} {statement}") }
 }
 
 impl Law {
