@@ -1,21 +1,27 @@
 //! Activations. Narrow floats compute in `f32` and round once.
 
 use tensure_ir::composite::{Array, in_floats};
-use tensure_ir::op::Unary;
-use tensure_ir::{DType, Dim, Result, ensure};
+use tensure_ir::op::{Monoid, Unary};
+use tensure_ir::{DType, Dim, Result, ensure, error};
 
+use super::reduce::Over;
 use super::rules;
 use crate::import::node::{Node, alike, call};
 
 rules! {
-    Relu(n, x) => call!(n, "relu", x);
-    LeakyRelu(n, x) => call!(n, "leaky_relu", x, n.or("alpha", 0.01)?);
+    Relu(n, x) => configured(n, "Relu", x);
+    LeakyRelu(n, x) => configured(n, "LeakyRelu", x);
+    ThresholdedRelu(n, x) => configured(n, "ThresholdedRelu", x);
+    Elu(n, x) => configured(n, "Elu", x);
+    Sigmoid(n, x) => configured(n, "Sigmoid", x);
+    HardSigmoid(n, x) => configured(n, "HardSigmoid", x);
+    Softplus(n, x) => configured(n, "Softplus", x);
+    Softsign(n, x) => configured(n, "Softsign", x);
+
     PRelu(_, x, slope) => alike(x, slope).and_then(|()| x.lt(0)?.select(x * slope, x));
-    ThresholdedRelu(n, x) => x.gt(n.or("alpha", 1.0)?)?.select(x, 0);
-    Elu(n, x) => call!(n, "elu", x, n.or("alpha", 1.0)?);
     Selu(n, x) => in_floats([x], |[x]| {
-        let (alpha, gamma) = (n.or("alpha", 1.6732631921768188)?, n.or("gamma", 1.0507010221481323)?);
-        call!(n, "elu", x, alpha)? * gamma
+        let alpha = n.or("alpha", 1.6732631921768188)?;
+        call!(n, "elu", x, alpha)? * n.or("gamma", 1.0507010221481323)?
     });
     Celu(n, x) => in_floats([x], |[x]| {
         let alpha = n.or("alpha", 1.0)?;
@@ -25,11 +31,7 @@ rules! {
         let (bias, edge) = (n.or("bias", 0.0)?, n.or("lambd", 0.5)?);
         x.lt(-edge)?.select(x + bias, x.gt(edge)?.select(x - bias, 0))?.cast(x.dtype())
     };
-    Sigmoid(_, x) => x.unary(Unary::Sigmoid);
-    HardSigmoid(n, x) => in_floats([x], |[x]| ramp(x, n.or("alpha", 0.2)?, n.or("beta", 0.5)?));
-    HardSwish(_, x) => in_floats([x], |[x]| x * ramp(x, 1.0 / 6.0, 0.5));
-    Softplus(n, x) => call!(n, "softplus", x);
-    Softsign(_, x) => in_floats([x], |[x]| x / (x.abs()? + 1.0));
+    HardSwish(_, x) => in_floats([x], |[x]| x * Activation::HardSigmoid(1.0 / 6.0, 0.5).apply(x));
     Mish(n, x) => in_floats([x], |[x]| x * call!(n, "softplus", x)?.unary(Unary::Tanh));
     Gelu(n, x) => gelu(n, x);
     GeGLU(n, gate, x) => in_floats([gate, x], |[gate, x]| gelu(n, gate) * x);
@@ -37,15 +39,77 @@ rules! {
     SwiGLU(n, gate, x) => in_floats([gate, x], |[gate, x]| swish(n, gate) * x);
 
     Softmax(n, x) => along_classes(n, x, |x, axis| call!(n, "softmax", x, axis));
-    LogSoftmax(n, x) => along_classes(n, x, |x, axis| call!(n, "log_softmax", x, axis));
+    LogSoftmax(n, x) => along_classes(n, x, |x, axis| in_floats([x], |[x]| log_softmax(x, axis)));
     Hardmax(n, x) => along_classes(n, x, |x, axis| {
         call!(n, "one_hot", call!(n, "argmax", x, axis)?, x.size(axis), x.dtype(), axis)
     });
     Dropout(n, x) => dropout(n, x);
 }
 
-fn ramp(x: Array, slope: f64, offset: f64) -> Result<Array> {
-    ((x * slope)? + offset)?.min(1.0)?.max(0.0)
+/// The activations that a recurrent layer may name, with their alpha and beta.
+#[derive(Clone, Copy)]
+pub(super) enum Activation {
+    Plain(&'static str),
+    Softsign,
+    LeakyRelu(f64),
+    ThresholdedRelu(f64),
+    Elu(f64),
+    HardSigmoid(f64, f64),
+    Affine(f64, f64),
+    ScaledTanh(f64, f64),
+}
+
+impl Activation {
+    /// `alpha` and `beta` are asked only by an activation that takes them.
+    pub fn named(
+        name: &str,
+        alpha: impl FnOnce() -> Result<Option<f64>>,
+        beta: impl FnOnce() -> Result<Option<f64>>,
+    ) -> Result<Self> {
+        Ok(match &*name.to_lowercase() {
+            "relu" => Self::Plain("relu"),
+            "tanh" => Self::Plain("tanh"),
+            "sigmoid" => Self::Plain("sigmoid"),
+            "softplus" => Self::Plain("softplus"),
+            "softsign" => Self::Softsign,
+            "leakyrelu" => Self::LeakyRelu(alpha()?.unwrap_or(0.01)),
+            "thresholdedrelu" => Self::ThresholdedRelu(alpha()?.unwrap_or(1.0)),
+            "elu" => Self::Elu(alpha()?.unwrap_or(1.0)),
+            "hardsigmoid" => Self::HardSigmoid(alpha()?.unwrap_or(0.2), beta()?.unwrap_or(0.5)),
+            "affine" => Self::Affine(alpha()?.unwrap_or(1.0), beta()?.unwrap_or(0.0)),
+            "scaledtanh" => Self::ScaledTanh(alpha()?.unwrap_or(1.0), beta()?.unwrap_or(1.0)),
+            _ => return Err(error!(BadFile, "there is no activation {name:?}")),
+        })
+    }
+
+    pub fn apply(self, x: Array) -> Result<Array> {
+        match self {
+            Self::Plain(function) => call!(x, function, x),
+            Self::Softsign => in_floats([x], |[x]| x / (x.abs()? + 1.0)),
+            Self::LeakyRelu(slope) => call!(x, "leaky_relu", x, slope),
+            Self::ThresholdedRelu(least) => x.gt(least)?.select(x, 0),
+            Self::Elu(alpha) => call!(x, "elu", x, alpha),
+            Self::HardSigmoid(slope, offset) => {
+                in_floats([x], |[x]| Self::Affine(slope, offset).apply(x)?.min(1.0)?.max(0.0))
+            }
+            Self::Affine(slope, offset) => (x * slope)? + offset,
+            Self::ScaledTanh(height, slope) => (x * slope)?.unary(Unary::Tanh)? * height,
+        }
+    }
+}
+
+fn configured<'s>(n: Node, name: &str, x: Array<'s>) -> Result<Array<'s>> {
+    Activation::named(name, || n.attribute("alpha"), || n.attribute("beta"))?.apply(x)
+}
+
+/// The standard asks for relative accuracy where a probability is nearly 1, which the library's
+/// `log_softmax` does not give. So the greatest term, which is 1, stays out of the sum.
+fn log_softmax(x: Array, axis: usize) -> Result<Array> {
+    let over = Over { axes: vec![axis], keepdims: true };
+    let shifted = (x - over.fold(Monoid::Max, x.stop_gradient()?))?;
+    let tops = shifted.eq(0)?.cast(x.dtype())?;
+    let others = over.fold(Monoid::Sum, (shifted.exp()? - tops)?)?;
+    shifted - (others + (over.fold(Monoid::Sum, tops)? - 1.0))?.log1p()
 }
 
 fn gelu<'s>(n: Node<'s>, x: Array<'s>) -> Result<Array<'s>> {

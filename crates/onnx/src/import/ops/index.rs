@@ -87,14 +87,27 @@ fn scatter<'s>(
     updates: Array<'s>,
 ) -> Result<Array<'s>> {
     alike(x, updates)?;
-    let function = match n.choice("reduction", &["none", "add", "mul", "max", "min"])? {
-        "add" => "at_add",
-        "mul" => "at_multiply",
-        "max" => "at_max",
-        "min" => "at_min",
-        _ => "at_set",
+    let dtype = x.dtype();
+    let update = |function, x: Array<'s>, updates: Array<'s>| {
+        Ok(n.scope.invoke(function, &[&[x.into(), updates.into()], &items[..]].concat())?[0])
     };
-    Ok(n.scope.invoke(function, &[vec![x.into(), updates.into()], items].concat())?[0])
+    match n.choice("reduction", &["none", "add", "mul", "max", "min", "mean"])? {
+        "add" => update("at_add", x, updates),
+        "mul" => update("at_multiply", x, updates),
+        "max" => update("at_max", x, updates),
+        "min" => update("at_min", x, updates),
+        "mean" => {
+            let (wide, quotient) = match x.dtype() {
+                dtype if dtype.is_float() => (dtype.accumulator(), "divide"),
+                DType::U64 => (DType::U64, "floor_divide"),
+                _ => (DType::I64, "floor_divide"),
+            };
+            let (x, updates) = (x.cast(wide)?, updates.cast(wide)?);
+            let counts = update("at_add", x.full_like(1.0)?, updates.full_like(1.0)?)?;
+            call!(n, quotient, update("at_add", x, updates)?, counts)?.cast(dtype)
+        }
+        _ => update("at_set", x, updates),
+    }
 }
 
 pub(super) fn scatter_rows<'s>(
@@ -103,6 +116,13 @@ pub(super) fn scatter_rows<'s>(
     indices: Array<'s>,
     updates: Array<'s>,
 ) -> Result<Array<'s>> {
+    // A row without positions names the whole tensor.
+    if let Some((width, rows)) = indices.shape().split_last()
+        && *width == Dim::ZERO
+    {
+        let first = n.scope.full(DType::I64, rows, 0.0)?;
+        return scatter(n, x.insert_axis(0)?, vec![first.into()], updates)?.remove_axis(0);
+    }
     scatter(n, x, components(n, x, indices, 0)?, updates)
 }
 

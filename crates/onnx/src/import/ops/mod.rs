@@ -3,15 +3,22 @@
 
 mod activation;
 mod arithmetic;
+mod attention;
 mod create;
 mod index;
+mod loss;
 mod normalize;
+mod overlap;
 mod pack;
 mod product;
 mod quantize;
+mod recurrent;
 mod reduce;
+mod resize;
+mod sample;
 mod sequence;
 mod shape;
+mod signal;
 mod window;
 
 use tensure_ir::Result;
@@ -24,15 +31,22 @@ use super::node::{Item, Node};
 const FAMILIES: &[&[Operator]] = &[
     activation::OPERATORS,
     arithmetic::OPERATORS,
+    attention::OPERATORS,
     create::OPERATORS,
     index::OPERATORS,
+    loss::OPERATORS,
     normalize::OPERATORS,
+    overlap::OPERATORS,
     pack::OPERATORS,
     product::OPERATORS,
     quantize::OPERATORS,
+    recurrent::OPERATORS,
     reduce::OPERATORS,
+    resize::OPERATORS,
+    sample::OPERATORS,
     sequence::OPERATORS,
     shape::OPERATORS,
+    signal::OPERATORS,
     window::OPERATORS,
 ];
 

@@ -65,8 +65,13 @@ fn per_channel<'s>(values: Array<'s>, x: Array<'s>) -> Result<Array<'s>> {
     values.cast(x.dtype())?.spread(&x.shape(), &(1..=values.rank()).collect::<Vec<_>>())
 }
 
+/// `x`, with any `bias` added to each channel.
+pub(super) fn biased<'s>(x: Array<'s>, bias: Option<Array<'s>>) -> Result<Array<'s>> {
+    bias.map_or(Ok(x), |bias| x + per_channel(bias, x))
+}
+
 fn affine<'s>(x: Array<'s>, scale: Array<'s>, bias: Array<'s>) -> Result<Array<'s>> {
-    (x * per_channel(scale, x))? + per_channel(bias, x)
+    biased((x * per_channel(scale, x))?, Some(bias))
 }
 
 fn batch<'s>(

@@ -25,9 +25,13 @@ rules! {
 
 fn gemm<'s>(n: Node<'s>, a: Array<'s>, b: Array<'s>) -> Result<Array<'s>> {
     alike(a, b)?;
-    let matrix = |x: Array<'s>, flag| {
-        sizes::<2>(x)?;
-        if n.or(flag, false)? { x.permute(&[1, 0]) } else { Ok(x) }
+    sizes::<2>(b)?;
+    if n.opset < 29 {
+        sizes::<2>(a)?;
+    }
+    let matrix = |x: Array<'s>, flag| match n.or(flag, false)? && x.rank() >= 2 {
+        true => call!(n, "matrix_transpose", x),
+        false => Ok(x),
     };
     let scaled = |x: Array<'s>, factor: f64| if factor == 1.0 { Ok(x) } else { x * factor };
     let product = call!(n, "matmul", matrix(a, "transA")?, matrix(b, "transB")?)?;

@@ -1,9 +1,10 @@
 //! Reductions and running folds. Each result has its operand's dtype, and may fold no elements.
 
-use tensure_ir::composite::{self, Array, in_floats};
-use tensure_ir::op::{Monoid, Region, Scan};
-use tensure_ir::{Builder, Dim, Op, Result, Type};
+use tensure_ir::composite::{Array, in_floats};
+use tensure_ir::op::Monoid;
+use tensure_ir::{Dim, Op, Result};
 
+use super::recurrent::Steps;
 use super::rules;
 use crate::import::node::{Node, call, positions};
 
@@ -81,14 +82,9 @@ fn running<'s>(n: Node<'s>, x: Array<'s>, axis: usize, monoid: Monoid) -> Result
 /// A scan, since no one shift keeps every prefix from underflowing.
 fn running_log_sum(x: Array, axis: usize) -> Result<Array> {
     let rows = x.move_axis(axis, 0)?;
-    let (length, row) = (rows.size(0), Type::new(x.dtype(), &rows.shape()[1..]));
-    let mut builder = Builder::new();
-    let params = builder.params([row.clone(), row.clone()]);
-    let total = composite::call(&mut builder, "logaddexp", &[params[0].into(), params[1].into()])?;
-    let body = builder.finish(&[total[0].value; 2]);
-    let scan = Region::Scan(Scan { body, length, captures: 0, carries: 1, reverse: false });
-    let none = x.scope.full(row.dtype, &row.shape, f64::NEG_INFINITY)?;
-    let totals =
-        x.scope.make(|b| Ok(b.apply_all(Op::Region(scan), &[none.value, rows.value])?[1]))?;
-    totals.move_axis(0, axis)
+    let none = x.scope.full(x.dtype(), &rows.shape()[1..], f64::NEG_INFINITY)?;
+    let steps = Steps { captures: &[], carries: &[none], inputs: &[rows], reverse: false };
+    let results =
+        steps.scan(|[_, sum, row]| Ok(vec![call!(row[0], "logaddexp", sum[0], row[0])?; 2]))?;
+    results[1].move_axis(0, axis)
 }

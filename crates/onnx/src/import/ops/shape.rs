@@ -113,7 +113,7 @@ fn split<'s>(n: Node<'s>, x: Array<'s>) -> Result<Vec<Array<'s>>> {
 }
 
 /// The positions of `axes`, or of the first `count` axes.
-fn chosen_axes(x: Array, axes: Option<Vec<i64>>, count: usize) -> Result<Vec<usize>> {
+pub(super) fn chosen_axes(x: Array, axes: Option<Vec<i64>>, count: usize) -> Result<Vec<usize>> {
     let axes = positions(x, &axes.unwrap_or_else(|| (0..count as i64).collect()))?;
     ensure!(axes.len() == count, ShapeMismatch, "{} axes cannot take {count} settings", axes.len());
     Ok(axes)
@@ -151,25 +151,35 @@ fn slice<'s>(n: Node<'s>, x: Array<'s>) -> Result<Array<'s>> {
 }
 
 /// A negative width crops.
-fn pad<'s>(n: Node<'s>, mut x: Array<'s>) -> Result<Array<'s>> {
+fn pad<'s>(n: Node<'s>, x: Array<'s>) -> Result<Array<'s>> {
     let pads = n.moved("pads", 11, 1)?.ok_or_else(|| error!(BadFile, "`pads` is missing"))?;
     let pads = n.dims(pads)?;
     let axes = n.optional(3)?.map(|axes| n.integers(axes)).transpose()?;
     let count = axes.as_ref().map_or(x.rank(), Vec::len);
     ensure!(pads.len() == 2 * count, ShapeMismatch, "each of {count} axes needs two widths");
-    let mut widths = vec![vec![Dim::ZERO; 2]; x.rank()];
+    let mode = n.choice("mode", &["constant", "reflect", "edge", "wrap"])?;
+    let (mut widths, mut crops) = (vec![vec![Dim::ZERO; 2]; x.rank()], vec![]);
     for (at, axis) in chosen_axes(x, axes, count)?.into_iter().enumerate() {
         let sides = [&pads[at], &pads[count + at]];
         let [front, back] = sides.map(|width| n.scope.positive_part(&-width));
-        x = x.slice(axis, &front, x.size(axis) - &front - &back)?;
-        widths[axis] = vec![sides[0] + front, sides[1] + back];
+        widths[axis] = vec![sides[0] + &front, sides[1] + &back];
+        crops.push((axis, front, back));
     }
+    let cropped = |x: Array<'s>| {
+        crops.iter().try_fold(x, |x, (axis, front, back)| {
+            x.slice(*axis, front, x.size(*axis) - front - back)
+        })
+    };
     let value = match n.optional(2)?.filter(|value| value.ty().volume() != Dim::ZERO) {
         Some(value) => alike(x, value).and_then(|()| value.reshape(&[]))?,
         None => x.lift(n.or("value", 0.0)?)?.cast(x.dtype())?,
     };
-    let mode = n.choice("mode", &["constant", "reflect", "edge", "wrap"])?;
-    if x.rank() == 0 { Ok(x) } else { call!(n, "pad", x, widths, mode, value) }
+    // A crop may reach into a constant margin. The other modes continue what the crop leaves.
+    match mode {
+        _ if x.rank() == 0 => Ok(x),
+        "constant" => cropped(call!(n, "pad", x, widths, mode, value)?),
+        _ => call!(n, "pad", cropped(x)?, widths, mode),
+    }
 }
 
 fn centre<'s>(n: Node<'s>, x: Array<'s>, shape: &[Dim]) -> Result<Array<'s>> {

@@ -37,6 +37,11 @@ pub(super) fn each_axis(n: Node, name: &str, count: usize, default: usize) -> Re
     Ok(given)
 }
 
+pub(super) fn kernel(n: Node) -> Result<Vec<Dim>> {
+    let count = n.required::<Vec<usize>>("kernel_shape")?.len();
+    Ok(each_axis(n, "kernel_shape", count, 1)?.into_iter().map(Dim::from).collect())
+}
+
 /// Reads `strides`, `dilations`, `pads`, `auto_pad` and `ceil_mode`.
 pub(super) fn sweeps(n: Node, x: Array, kernel: &[Dim]) -> Result<Vec<Sweep>> {
     let count = kernel.len();
@@ -131,10 +136,7 @@ struct Pool<'s> {
 
 impl<'s> Pool<'s> {
     fn read(n: Node, x: Array<'s>) -> Result<Self> {
-        let count = n.required::<Vec<usize>>("kernel_shape")?.len();
-        let kernel = each_axis(n, "kernel_shape", count, 1)?;
-        let kernel: Vec<_> = kernel.into_iter().map(Dim::from).collect();
-        Ok(Self { x, sweeps: sweeps(n, x, &kernel)? })
+        Ok(Self { x, sweeps: sweeps(n, x, &kernel(n)?)? })
     }
 
     /// The windows of `x`, with `padding` and `beyond` where they reach outside it.
