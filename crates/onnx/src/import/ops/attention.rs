@@ -4,6 +4,7 @@ use tensure_ir::composite::Array;
 use tensure_ir::op::{Monoid, Unary};
 use tensure_ir::{DType, Dim, Result, ensure};
 
+use super::activation::softmax;
 use super::recurrent::Steps;
 use super::rules;
 use super::shape::parts;
@@ -76,7 +77,7 @@ fn attention<'s>(
     };
     let biased = masked(n, capped)?;
     let precision = n.dtype("softmax_precision")?.unwrap_or(dtype);
-    let weights = call!(n, "softmax", biased.cast(precision)?, -1)?.cast(dtype)?;
+    let weights = softmax(biased.cast(precision)?, 3)?.cast(dtype)?;
     let y = call!(n, "matmul", weights, shared(value, &count)?)?.cast(dtype)?;
 
     let stage = n.or("qk_matmul_output_mode", 0usize)?;

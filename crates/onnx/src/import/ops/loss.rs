@@ -4,13 +4,14 @@ use tensure_ir::composite::Array;
 use tensure_ir::op::Monoid;
 use tensure_ir::{Result, ensure};
 
+use super::activation::log_softmax;
 use super::rules;
 use crate::import::node::{Node, call};
 
 rules! {
     NegativeLogLikelihoodLoss(n, logs, labels) => loss(n, logs, labels);
     SoftmaxCrossEntropyLoss(n, scores, labels) => {
-        let logs = call!(n, "log_softmax", scores.cast(scores.dtype().accumulator())?, 1)?;
+        let logs = log_softmax(scores.cast(scores.dtype().accumulator())?, scores.axis(1)?)?;
         [loss(n, logs, labels)?, logs].map(|x| x.cast(scores.dtype())).into_iter().collect::<Result<Vec<_>>>()
     };
 }
