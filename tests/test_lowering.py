@@ -1,10 +1,7 @@
 """What the back end makes of a program: how many loops, and how much memory between them."""
 
-import os
-
 import numpy as np
 import pytest
-from numpy._core._multiarray_umath import __cpu_features__
 
 import tensure as ts
 import tensure.numpy as tnp
@@ -19,12 +16,6 @@ def compiled(f, *args, **options):
     for got, want in zip(ts.tree.leaves(native(*args)), ts.tree.leaves(wanted), strict=True):
         close(got, want, 2e-4)
     return native
-
-
-pytestmark = pytest.mark.skipif(
-    not __cpu_features__.get("AVX2") or os.environ.get("TENSURE_ISA") == "portable",
-    reason="programs run on the interpreter here",
-)
 
 
 def test_several_results_share_one_loop():

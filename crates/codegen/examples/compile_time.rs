@@ -45,7 +45,9 @@ fn main() -> Result<()> {
         ("spilling", |b, size| chains(b, 20, size / 20)),
     ];
     println!("{:8}{:12}{:>12}{:>14}", "isa", "shape", "operations", "microseconds");
-    for (isa, (shape, build)) in Isa::ALL.into_iter().flat_map(|isa| shapes.map(|x| (isa, x))) {
+    for (isa, (shape, build)) in
+        Isa::generated().into_iter().flat_map(|isa| shapes.map(|x| (isa, x)))
+    {
         for size in [300, 3_000, 30_000] {
             let mut b = Builder::new(isa.target(), 2);
             build(&mut b, size);

@@ -88,12 +88,7 @@ impl Executable {
     /// Compiles a program without symbols, and computes what depends on its constants alone.
     pub fn compile(program: &Program, options: &Options) -> Result<Self> {
         let isa = options.isa;
-        ensure!(
-            Isa::available().contains(&isa),
-            Unsupported,
-            "this processor lacks {}",
-            isa.name()
-        );
+        ensure!(isa.runs_here(), Unsupported, "this processor lacks {}", isa.name());
         let (params, results) = (program.param_types(), program.result_types());
         ensure!(
             params.iter().all(|ty| ty.sizes().is_some()),

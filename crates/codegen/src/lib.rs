@@ -4,6 +4,12 @@ mod code;
 mod constants;
 mod executable;
 mod isa;
+#[cfg_attr(
+    all(target_arch = "x86_64", unix, not(feature = "portable")),
+    path = "portable/absent.rs"
+)]
+mod portable;
+mod usage;
 mod x86;
 
 pub use code::Code;

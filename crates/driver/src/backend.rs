@@ -10,7 +10,7 @@ use crate::nans::Watched;
 use crate::{Backend, Math, Options, Stats};
 
 /// Read once, since compiled programs are cached without regard to it.
-static ISA: Lazy<Result<Option<Isa>>> = Lazy::new(Isa::detect);
+static ISA: Lazy<Result<Isa>> = Lazy::new(Isa::detect);
 
 /// A program made ready for one back end.
 #[derive(Debug)]
@@ -132,10 +132,10 @@ impl Engine {
     }
 }
 
-/// How to generate code, if at all: a processor that has no code generator runs the interpreter.
+/// How to generate code, if the back end is the native one.
 fn native(options: &Options) -> Result<Option<tensure_codegen::Options>> {
     let isa = match options.backend {
-        Backend::Native => ISA.clone()?,
+        Backend::Native => Some(ISA.clone()?),
         Backend::Reference | Backend::Mlir | Backend::Iree(_) => None,
     };
     let (contract_fma, fuse) = (options.math != Math::Exact, options.fuse);

@@ -12,24 +12,18 @@ mod pool;
 mod select;
 
 use std::fmt::Write;
-use std::ops::Range;
 
 use iced_x86::{Decoder, DecoderOptions, Formatter, IntelFormatter};
 use tensure_ir::Result;
 use tensure_lower::kernel::Function;
 
 use crate::Isa;
+use crate::code::{Assembly, Extent};
 use allocate::Allocator;
 use assembler::Assembler;
 
-/// Where one function lies among the bytes.
-#[derive(Clone, Debug)]
-pub struct Extent {
-    pub instructions: Range<usize>,
-}
-
 /// Compiles the functions into one run of bytes, to be loaded at a multiple of 64.
-pub fn compile(functions: &[Function], isa: Isa) -> Result<(Vec<u8>, Vec<Extent>)> {
+pub fn compile(functions: &[Function], isa: Isa) -> Result<Assembly> {
     let (mut allocator, mut assembler) = (Allocator::new(isa), Assembler::new(isa));
     let mut extents = Vec::with_capacity(functions.len());
     for function in functions {

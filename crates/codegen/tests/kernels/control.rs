@@ -51,7 +51,7 @@ fn code_is_not_writable() {
 fn a_frame_of_many_pages_is_touched_page_by_page() {
     let (mut arena, mut rng) = (Arena::new(1), fastrand::Rng::with_seed(4));
     rng.fill(arena.bytes());
-    for isa in Isa::ALL {
+    for isa in Isa::X86 {
         let (bytes, mut b) = (isa.target().vector_bytes, Builder::new(isa.target(), 1));
         let offsets = (0..3 * 4096 + 64 * bytes).step_by(bytes);
         let values: Vec<_> =
@@ -66,7 +66,7 @@ fn a_frame_of_many_pages_is_touched_page_by_page() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 fn the_available_sets_are_those_that_linux_lists() {
     let processor = std::fs::read_to_string("/proc/cpuinfo").unwrap();
     let listed = |flags: &[&str]| {
@@ -76,5 +76,5 @@ fn the_available_sets_are_those_that_linux_lists() {
         listed(&["avx2", "fma", "f16c"]),
         listed(&["avx512f", "avx512vl", "avx512dq", "avx512bw"]),
     ];
-    assert_eq!(Isa::ALL.map(|isa| Isa::available().contains(&isa)), expected);
+    assert_eq!(Isa::X86.map(|isa| Isa::available().contains(&isa)), expected);
 }

@@ -257,7 +257,9 @@ impl Generator {
                 let index = self.index();
                 self.b.define(Expr::FromIndex(index), ty)
             }
-            7 if lane == Lane::I32 => self.f16(lane, lanes).expect("the lanes are integers"),
+            7 if lane == Lane::I32 => {
+                self.f16(lane, lanes).unwrap_or_else(|| self.load(lane, lanes, lanes))
+            }
             6 => self.bitcast(lane, lanes).expect("it is not a mask"),
             _ => self.load(lane, lanes, lanes),
         }
@@ -377,6 +379,7 @@ impl Generator {
 
     fn f16(&mut self, lane: Lane, lanes: usize) -> Option<Var> {
         let expr = match lane {
+            _ if !self.isa.target().converts_f16 => return None,
             Lane::F32 if self.one_in(3) => Expr::FromF16(self.f16(Lane::I32, lanes)?),
             Lane::F32 => Expr::FromF16(self.operand(Lane::I32, lanes)),
             Lane::I32 => {

@@ -10,7 +10,9 @@ fn check_each_count(build: impl Fn(&mut Builder, Ty, usize)) {
     let (mut arena, mut rng) = (Arena::new(1), fastrand::Rng::with_seed(1));
     // No float made of these bytes is a NaN.
     arena.bytes().fill_with(|| rng.u8(..) & 0xbf);
-    for (isa, lane) in Isa::ALL.into_iter().flat_map(|isa| DATA_LANES.map(|lane| (isa, lane))) {
+    for (isa, lane) in
+        Isa::generated().into_iter().flat_map(|isa| DATA_LANES.map(|lane| (isa, lane)))
+    {
         for lanes in lane_counts(isa, lane) {
             let mut b = Builder::new(isa.target(), 1);
             (1..=lanes).for_each(|count| build(&mut b, Ty::Vector(lane, lanes), count));

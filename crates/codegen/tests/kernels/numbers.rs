@@ -15,8 +15,9 @@ const RESULTS: usize = 2 * Arena::GRAIN;
 fn check_map(lane: Lane, values: &[u64], case: &str, build: impl Fn(&mut Builder, Var) -> Var) {
     let mut arena = Arena::new(4);
     arena.fill(0, lane, values.iter().copied());
-    for (isa, lanes) in
-        Isa::ALL.into_iter().flat_map(|isa| lane_counts(isa, Lane::I64).map(move |n| (isa, n)))
+    for (isa, lanes) in Isa::generated()
+        .into_iter()
+        .flat_map(|isa| lane_counts(isa, Lane::I64).map(move |n| (isa, n)))
     {
         let mut b = Builder::new(isa.target(), 1);
         let trips = values.len().div_ceil(lanes) as i64;

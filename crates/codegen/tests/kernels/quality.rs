@@ -75,7 +75,7 @@ fn a_matmul_tile_neither_spills_nor_moves() {
 
 #[test]
 fn a_polynomial_reads_its_coefficients_from_memory() {
-    for isa in Isa::ALL {
+    for isa in Isa::X86 {
         let body = map_loop(isa, Lane::F32, |b, x, _| {
             (1..4).fold(b.float(Lane::F32, 0.5), |sum, coefficient| {
                 let coefficient = b.float(Lane::F32, coefficient.into());
@@ -89,7 +89,7 @@ fn a_polynomial_reads_its_coefficients_from_memory() {
 
 #[test]
 fn a_load_with_one_user_becomes_its_operand_and_dead_code_goes() {
-    for isa in Isa::ALL {
+    for isa in Isa::X86 {
         let body = map_loop(isa, Lane::F32, |b, x, i| {
             let y = read(b, span(b, 1, (i, 4), 0, b.lanes(x)), Lane::F32);
             b.binary(BinaryOp::Div, y, x);
@@ -101,7 +101,7 @@ fn a_load_with_one_user_becomes_its_operand_and_dead_code_goes() {
 
 #[test]
 fn a_gather_takes_two_instructions_a_lane() {
-    for isa in Isa::ALL {
+    for isa in Isa::X86 {
         let lanes = isa.target().vector_bytes / 4;
         let body = map_loop(isa, Lane::F32, |b, _, i| {
             let indices = (0..lanes).map(|lane| {
@@ -120,7 +120,7 @@ fn a_gather_takes_two_instructions_a_lane() {
 
 #[test]
 fn each_step_of_a_butterfly_is_one_shuffle() {
-    for isa in Isa::ALL {
+    for isa in Isa::X86 {
         for distance in (0..(isa.target().vector_bytes / 4).ilog2()).map(|power| 1 << power) {
             let body = map_loop(isa, Lane::F32, |b, x, _| b.shuffle(x, |i| i ^ distance));
             assert_eq!(body.len(), 3, "{body:?}");
@@ -163,7 +163,7 @@ fn a_loop_that_swaps_its_values_takes_one_jump_a_trip() {
 
 #[test]
 fn half_precision_converts_straight_from_and_to_memory() {
-    for isa in Isa::ALL {
+    for isa in Isa::X86 {
         let (lanes, mut b) = (isa.target().vector_bytes / 4, Builder::new(isa.target(), 1));
         b.repeat((0, 100, lanes as i64), &[], |b, i, _| {
             let halves = Span { bytes: 2, ..span(b, 0, (i, 2), 0, lanes) };

@@ -21,7 +21,9 @@ fn vector_types(isa: Isa) -> Vec<Ty> {
 /// Checks a kernel for each seed on each instruction set.
 fn check_each(count: u64, build: impl Fn(&mut Generator, Isa, &mut Rng)) {
     let mut arena = Arena::new(1);
-    for (isa, seed) in Isa::ALL.into_iter().flat_map(|isa| seeds(count).map(move |s| (isa, s))) {
+    for (isa, seed) in
+        Isa::generated().into_iter().flat_map(|isa| seeds(count).map(move |s| (isa, s)))
+    {
         let mut generator = Generator::new(isa, seed, &mut arena);
         build(&mut generator, isa, &mut Rng::with_seed(!seed));
         arena.check(generator.finish(), isa, &format!("seed {seed}"));
@@ -31,7 +33,7 @@ fn check_each(count: u64, build: impl Fn(&mut Generator, Isa, &mut Rng)) {
 #[test]
 fn every_expression_agrees_on_every_type() {
     let (mut arena, mut seed) = (Arena::new(1), 0);
-    for isa in seeds(1).flat_map(|_| Isa::ALL) {
+    for isa in seeds(1).flat_map(|_| Isa::generated()) {
         for (ty, (name, recipe)) in
             vector_types(isa).into_iter().flat_map(|ty| RECIPES.map(|r| (ty, r)))
         {
@@ -71,7 +73,7 @@ fn nested_control_agrees() {
 fn values_survive_when_each_class_of_register_runs_out() {
     check_each(20, |generator, isa, rng| {
         let lane = [Lane::F32, Lane::F64, Lane::I32, Lane::I64][rng.usize(..4)];
-        let lanes = (isa.target().vector_bytes / lane.bytes()) >> rng.u8(..3);
+        let lanes = ((isa.target().vector_bytes / lane.bytes()) >> rng.u8(..3)).max(1);
         let types = [Ty::Vector(lane, lanes), Ty::Vector(lane.mask(), lanes), Ty::Index];
         generator.statements(&types[..rng.usize(1..=3)], 100, 0);
     });

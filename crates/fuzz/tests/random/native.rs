@@ -52,7 +52,7 @@ fn batched_programs_match_the_interpreter() {
 
 /// What this CPU cannot run must at least be lowered and encoded.
 fn compiles_for_other_processors(case: &Case) -> Result<()> {
-    for isa in Isa::ALL.into_iter().filter(|isa| !Isa::available().contains(isa)) {
+    for isa in Isa::X86.into_iter().filter(|isa| !Isa::available().contains(isa)) {
         let options =
             tensure_lower::Options { target: isa.target(), contract_fma: true, fuse: false };
         let plan = tensure_lower::lower(&case.program, options, &mut |_, _| false)?;

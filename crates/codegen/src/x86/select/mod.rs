@@ -11,7 +11,6 @@ mod lanes;
 mod mask;
 mod memory;
 mod operand;
-mod usage;
 
 use iced_x86::Mnemonic;
 use regalloc2::{RegClass, VReg};
@@ -20,7 +19,7 @@ use tensure_lower::kernel::{Expr, Function, Lane, LaneFunction, Ty, Var};
 
 use super::machine::{Arg, GENERAL, Inst, MASK, Machine, Op, VECTOR};
 use crate::Isa;
-use usage::Usage;
+use crate::usage::Usage;
 
 /// The size of an `xmm` register. Most shuffles stay within blocks of this size.
 const XMM: usize = 16;
