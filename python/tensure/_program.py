@@ -157,6 +157,13 @@ class Program:
         names = [next(name for name in spellings if name not in self._names), *self._names]
         return Program(core, names, flatten((weights, *others))[1], self._results), weights
 
+    def to_onnx(self) -> bytes:
+        """An ONNX model that computes the same, at all sizes.
+
+        Its inputs and outputs are the leaves of the arguments and of the result.
+        """
+        return self._core.to_onnx()
+
     def to_torch(self, *, trainable: bool = False, **options: Any) -> Any:
         """A `torch.nn.Module` that runs the program with the options of `jit`, under autograd.
 

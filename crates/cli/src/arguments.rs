@@ -187,6 +187,8 @@ pub(crate) struct Trial {
 pub(crate) enum Target {
     /// The .tsr format
     Text,
+    /// An ONNX model
+    Onnx,
     /// The generated machine code
     Asm,
 }

@@ -17,11 +17,16 @@ pub(crate) fn opt(file: &ProgramFile, source: &Loaded, opt: &Opt) -> Result<()> 
         ensure_apart(&[&opt.program, proof].into_iter().chain(output).collect::<Vec<_>>())?;
     }
     let options = opt.choices.options()?;
-    let Certified { program, certificate, report } =
-        source.checked.optimize(&opt.sizes, &options)?;
+    let is_onnx = output.is_some_and(|path| file.is_onnx_for(path));
+    let checked = if is_onnx { &source.checked.for_onnx() } else { &source.checked };
+    let Certified { program, certificate, report } = checked.optimize(&opt.sizes, &options)?;
     let text = || tensure_syntax::print(program.program());
     let of_text = |path, text: &str| Draft::new(path, |file| file.write_all(text.as_bytes()));
     let of_program = |path| match file.is_text_for(path) {
+        _ if is_onnx => {
+            let model = program.to_onnx()?;
+            Draft::new(path, |file| file.write_all(&model))
+        }
         true => of_text(path, &text()?),
         false => {
             let image = program.image(&source.calling)?;
@@ -56,8 +61,10 @@ fn ensure_apart(paths: &[&Path]) -> Result<()> {
 
 pub(crate) fn verify(source: &Checked, verify: &Verify) -> Result<()> {
     let file = ProgramFile::open(&verify.optimized)?;
-    let (name, optimized) = (file.name(), file.load(false)?.checked);
-    let certificate = files::read_text(&verify.certificate)?;
-    tensure_driver::verify(&certificate, source, &optimized, &verify.rules.options()?)?;
-    print(|out| writeln!(out, "verified: {name} equals {}", verify.program.display()))
+    let (certificate, options) = (files::read_text(&verify.certificate)?, verify.rules.options()?);
+    let as_model = |model| tensure_driver::verify_onnx(&certificate, source, model, &options);
+    if !file.model_bytes()?.map_or(Ok(false), as_model)? {
+        tensure_driver::verify(&certificate, source, &file.load(false)?.checked, &options)?;
+    }
+    print(|out| writeln!(out, "verified: {} equals {}", file.name(), verify.program.display()))
 }

@@ -1,6 +1,6 @@
 //! What each command does with its program.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -157,11 +157,12 @@ fn emit(
 ) -> Result<()> {
     let program = checked.program();
     let types = || argument_types(checked, trial, given, DEFAULT_SIZE);
+    let is_general = trial.call.inputs.is_empty() && trial.sizes.is_empty();
     let text = match to {
-        Target::Text if trial.call.inputs.is_empty() && trial.sizes.is_empty() => {
-            tensure_syntax::print(program)?
-        }
+        Target::Text if is_general => tensure_syntax::print(program)?,
         Target::Text => tensure_syntax::print(&checked.specialize(&types()?)?)?,
+        Target::Onnx if is_general => return write_model(&checked.to_onnx()?, output),
+        Target::Onnx => return write_model(&checked.at(&types()?)?.to_onnx()?, output),
         Target::Asm => {
             let types = types()?;
             let code =
@@ -172,6 +173,17 @@ fn emit(
     match output {
         Some(path) => files::replace(path, |file| file.write_all(text.as_bytes())),
         None => print(|out| out.write_all(text.as_bytes())),
+    }
+}
+
+fn write_model(bytes: &[u8], output: Option<&Path>) -> Result<()> {
+    match output {
+        Some(path) => files::replace(path, |file| file.write_all(bytes)),
+        None if io::stdout().is_terminal() => {
+            Err(error!(InvalidArgument, "an ONNX model is not text")
+                .with_help("name a file with -o"))
+        }
+        None => print(|out| out.write_all(bytes)),
     }
 }
 

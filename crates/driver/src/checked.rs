@@ -17,6 +17,8 @@ pub struct Checked {
     program: Program,
     /// What the functions inlined into it asked for.
     demands: Options,
+    /// The names of its results, if it comes from an ONNX model or is bound for one.
+    outputs: Option<Arc<[String]>>,
     /// Its code for the calls so far, which goes when the program does.
     instances: Arc<Instances>,
 }
@@ -53,7 +55,7 @@ impl Checked {
     /// A refuted obligation is an error. So is an undecided one, if `strict`.
     pub fn new(program: &Program, strict: bool) -> Result<Self> {
         let program = program.check(&mut tensure_smt::Z3::new(), strict).map_err(located)?;
-        Ok(Self { program, demands: Options::default(), instances: no_instances() })
+        Ok(Self { program, demands: Options::default(), outputs: None, instances: no_instances() })
     }
 
     /// The program with the guarantees that functions inlined into it asked for.
@@ -63,7 +65,15 @@ impl Checked {
 
     /// A program that the checker has found equal to this one, and so needs no check of its own.
     pub(crate) fn with_equal(&self, program: Program) -> Self {
-        Self { program, demands: self.demands.clone(), instances: no_instances() }
+        Self { program, instances: no_instances(), ..self.clone() }
+    }
+
+    pub(crate) fn with_outputs(self, names: Vec<String>) -> Self {
+        Self { outputs: Some(names.into()), ..self }
+    }
+
+    pub(crate) fn outputs(&self) -> Option<&[String]> {
+        self.outputs.as_deref()
     }
 
     pub fn program(&self) -> &Program {

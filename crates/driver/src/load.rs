@@ -118,6 +118,19 @@ impl ProgramFile {
         self.import(piped).map(Some)
     }
 
+    /// The bytes of the file, if it is an ONNX model.
+    pub fn model_bytes(&self) -> Result<Option<Vec<u8>>> {
+        let Contents::Onnx(piped) = &self.contents else { return Ok(None) };
+        piped.clone().map_or_else(|| file::read(&self.path), Ok).map(Some)
+    }
+
+    /// Whether a program made from this one goes to `path` as an ONNX model. If its name does not
+    /// say, a model stays a model.
+    pub fn is_onnx_for(&self, path: &Path) -> bool {
+        let is_ours = path.extension().is_some_and(|ending| ending == "tsr" || ending == "tsp");
+        is_onnx(path, &[]) || !is_ours && matches!(self.contents, Contents::Onnx(_))
+    }
+
     fn import(&self, piped: &Option<Vec<u8>>) -> Result<Model> {
         piped.as_deref().map_or_else(|| Model::open(&self.path), Model::decode)
     }

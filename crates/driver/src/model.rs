@@ -41,7 +41,7 @@ impl Model {
 
     fn new(source: import::Model) -> Result<Self> {
         let general = match source.program() {
-            Ok(program) => Ok(Checked::new(&program, false)?),
+            Ok(program) => Ok(checked(&source, &program)?),
             Err(error) if error.code() == Code::NotSpecializable => Err(error.with_help(
                 "the model can be called as it is; for one program, trace a call that fixes these",
             )),
@@ -140,7 +140,7 @@ impl Model {
         let (instance, nodes) = match self.general.as_ref() {
             Ok(general) if admits(general, given) => (Instance::Program(general.clone()), 0),
             _ => match self.source.import(given) {
-                Ok(new) => (Instance::Program(Checked::new(&new, false)?), new.total_nodes()),
+                Ok(new) => (Instance::Program(checked(&self.source, &new)?), new.total_nodes()),
                 Err(refusal) => {
                     let is_curable = refusal.error.code() == Code::NotSpecializable;
                     if !is_curable || refusal.wanted.is_empty() {
@@ -153,6 +153,12 @@ impl Model {
         self.instances.insert(given.into(), instance.clone(), charge(nodes * NODE_BYTES));
         Ok(instance)
     }
+}
+
+/// A program of `source`, which keeps the names of the outputs for an export.
+fn checked(source: &import::Model, program: &tensure_ir::Program) -> Result<Checked> {
+    let names = source.outputs().iter().map(|output| output.name.to_string()).collect();
+    Ok(Checked::new(program, false)?.with_outputs(names))
 }
 
 /// Whether arguments of the `given` types may meet all that `general` requires.

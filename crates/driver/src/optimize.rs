@@ -10,7 +10,7 @@ use crate::backend::Engine;
 use crate::measure::{self, Measurement};
 use crate::pipeline::erase_rules;
 use crate::scope::located;
-use crate::{Checked, Options};
+use crate::{Checked, Options, export};
 
 /// The value of a size that the optimizer is not told, where the requirements allow.
 pub const TYPICAL_SIZE: i64 = 256;
@@ -134,12 +134,13 @@ impl Checked {
         let certify = || {
             let sizes = self.choose_sizes(typical, vec![], TYPICAL_SIZE)?;
             let found = choose(source, &sizes, &options)?;
-            let library = options.laws.library();
-            Ok(Certified {
-                certificate: found.certificate.to_json(source, &found.program, library)?,
-                report: Report::new(source, &found, &sizes, &options)?,
-                program: self.with_equal(found.program),
-            })
+            let report = Report::new(source, &found, &sizes, &options)?;
+            let (Optimized { program, certificate, .. }, library) = (found, options.laws.library());
+            let (certificate, program) = match self.outputs() {
+                Some(_) => export::certify(&certificate, source, program, &options)?,
+                None => (certificate.to_json(source, &program, library)?, program),
+            };
+            Ok(Certified { program: self.with_equal(program), certificate, report })
         };
         certify().map_err(located)
     }
@@ -171,6 +172,9 @@ pub fn verify(
         _ => 1,
     };
     tensure_runtime::Heap::vector::<u8>(certificate.bytes().map(cost).sum())?;
+    if let Some(result) = export::proved(certificate, source, options)? {
+        return export::identify(&result, optimized, options);
+    }
     let (library, policy) = (options.laws.library(), options.policy());
     let [source, optimized] = [source, optimized].map(|each| each.program().forget_weights());
     tensure_laws::verify(certificate, &source?, &optimized?, library, policy)

@@ -7,6 +7,8 @@
 //! The certificates of regions are listed side by side, so the text is shallow however deeply they
 //! nest.
 
+mod exported;
+
 use std::sync::LazyLock;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -16,6 +18,7 @@ use tensure_ir::{
     Builder, DType, Dim, Error, Literal, Node, Op, Program, Result, Type, ensure, error,
 };
 
+pub use self::exported::Exported;
 use crate::checker::{Assumptions, rejected};
 use crate::step::{Reason, Step, import, with_bodies};
 use crate::{Certificate, Library, Policy, digest};
@@ -27,6 +30,16 @@ const MOST_COPIED: usize = 16;
 impl Certificate {
     /// The certificate as text, bound to the two programs and to the laws that it uses.
     pub fn to_json(&self, source: &Program, result: &Program, library: &Library) -> Result<String> {
+        self.text(source, result, library, None)
+    }
+
+    fn text(
+        &self,
+        source: &Program,
+        result: &Program,
+        library: &Library,
+        more: Option<(&str, String)>,
+    ) -> Result<String> {
         let constants = large_constants([source, result]).into_iter().zip(0..).collect();
         let mut writer = Writer { constants, plain: Plain::default(), regions: vec![] };
         let main = writer.proof(self)?;
@@ -45,8 +58,9 @@ impl Certificate {
             ("steps", lines(main["steps"].as_array().map_or(&[], |steps| steps))),
             ("regions", lines(&writer.regions)),
         ];
-        let fields = fields.map(|(key, value)| format!("  \"{key}\": {value}"));
-        Ok(format!("{{\n{}\n}}\n", fields.join(",\n")))
+        let fields =
+            fields.into_iter().chain(more).map(|(key, value)| format!("  \"{key}\": {value}"));
+        Ok(format!("{{\n{}\n}}\n", fields.collect::<Vec<_>>().join(",\n")))
     }
 
     /// The laws and schemas that it uses and that have no proof.
@@ -80,14 +94,7 @@ pub fn verify(
     policy: Policy,
 ) -> Result<()> {
     let replay = || {
-        let json: Json = serde_json::from_str(text.strip_prefix('\u{feff}').unwrap_or(text))
-            .map_err(|cause| error!(CertificateRejected, "the certificate is not JSON: {cause}"))?;
-        let version = json["version"].as_u64().ok_or_else(|| malformed("version"))?;
-        ensure!(
-            version == VERSION,
-            CertificateRejected,
-            "the certificate has version {version}, not {VERSION}"
-        );
+        let json = parse(text)?;
         only(
             &json,
             &[
@@ -100,11 +107,18 @@ pub fn verify(
                 "constants",
                 "steps",
                 "regions",
+                exported::FIELD,
             ],
         )?;
         for (role, program) in [("source", source), ("result", result)] {
             let bound = json[role] == digest::of_program(program);
             ensure!(bound, CertificateRejected, "the certificate is for another {role} program");
+        }
+
+        if let Some(field) = json.get(exported::FIELD) {
+            let spelled = Exported::of(field, source)?.program;
+            let is_result = spelled == Plain::default().program(result)?;
+            ensure!(is_result, CertificateRejected, "the exported program is not the result");
         }
 
         let constants = large_constants([source, result]);
@@ -125,6 +139,18 @@ pub fn verify(
         json.get("tested").map_or(Ok(()), |_| certificate.check_marks(&json, library))
     };
     replay().map_err(rejected)
+}
+
+fn parse(text: &str) -> Result<Json> {
+    let json: Json = serde_json::from_str(text.strip_prefix('\u{feff}').unwrap_or(text))
+        .map_err(|cause| error!(CertificateRejected, "the certificate is not JSON: {cause}"))?;
+    let version = json["version"].as_u64().ok_or_else(|| malformed("version"))?;
+    ensure!(
+        version == VERSION,
+        CertificateRejected,
+        "the certificate has version {version}, not {VERSION}"
+    );
+    Ok(json)
 }
 
 /// The large constants of the programs and of their regions, each once, in a fixed order.

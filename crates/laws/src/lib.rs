@@ -23,7 +23,7 @@ mod trial;
 pub use arithmetic::{Arithmetic, Policy};
 pub use atom::{Atom, AtomKind};
 pub use digest::of_program as digest_of;
-pub use json::verify;
+pub use json::{Exported, verify};
 pub use law::{Direction, Graph, Kind, Law, Match, parts};
 pub use library::{Entry, Library};
 pub use proof::{Budget, Proof};

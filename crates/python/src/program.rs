@@ -167,6 +167,10 @@ impl Program {
         detached(py, || Ok(self.0.build(&path, &sizes, &options.0).map(drop)?))
     }
 
+    fn to_onnx<'py>(&self, py: Python<'py>) -> Fallible<Bound<'py, pyo3::types::PyBytes>> {
+        Ok(pyo3::types::PyBytes::new(py, &detached(py, || Ok(self.0.to_onnx()?))?))
+    }
+
     fn __str__(&self, py: Python<'_>) -> Fallible<String> {
         detached(py, || Ok(tensure_syntax::print(self.0.program())?))
     }

@@ -6,12 +6,29 @@ use std::sync::Arc;
 use tensure_driver as driver;
 
 use crate::error::here;
-use crate::{Options, Program, Result, Tensor};
+use crate::{Options, Program, Result, Tensor, Tree};
 
 /// The program of the model in a file: [`Model::open`], and then [`Model::program`].
 #[track_caller]
 pub fn load(path: impl AsRef<Path>) -> Result<Program> {
     Model::open(path)?.program()
+}
+
+impl<A: Tree, B: Tree> Program<A, B> {
+    /// The bytes of an ONNX model that computes the same, at all sizes. Its inputs and outputs are
+    /// the leaves of the argument and of the result.
+    ///
+    /// ```
+    /// # use tensure::{Tensor, onnx, spec, trace};
+    /// let square = trace(|x: Tensor| &x * &x, spec("f32[n]"))?;
+    /// let model = onnx::Model::from_bytes(&square.to_onnx()?)?;
+    /// assert_eq!(model.call([("x0", [3.0f32].into())])?[0].to_vec::<f32>()?, [9.0]);
+    /// # Ok::<(), tensure::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn to_onnx(&self) -> Result<Vec<u8>> {
+        here(|| self.checked.to_onnx())
+    }
 }
 
 /// An imported model. Beyond what its [`Program`] admits, it takes optional inputs, inputs that

@@ -4,6 +4,7 @@
 //! Certificates rest on that: see [`REVISION`].
 
 mod cast;
+mod compare;
 mod constants;
 mod control;
 mod elementary;
@@ -14,6 +15,7 @@ mod idioms;
 mod indexing;
 mod integer;
 mod layout;
+mod overlap;
 mod product;
 mod routine;
 mod scalar;
@@ -29,6 +31,7 @@ use rustc_hash::FxHashSet;
 use tensure_ir::{Program, Result, Type, ensure};
 
 use self::cast::carrier;
+pub use self::compare::difference;
 use self::graph::Graph;
 
 /// Numbers the mapping from programs to graphs. A certificate names the revision that it was made
@@ -39,7 +42,7 @@ pub const REVISION: u64 = 1;
 const MOST_NODES: usize = 1 << 21;
 
 /// The bytes of the model. Its inputs have the names of the parameters, and its outputs those in
-/// `outputs`, or else `result0`, `result1` and so on.
+/// `outputs`, or else their [`output_name`].
 pub fn export(program: &Program, outputs: &[String]) -> Result<Vec<u8>> {
     ensure!(
         !program.results().is_empty(),
@@ -72,6 +75,11 @@ pub fn export(program: &Program, outputs: &[String]) -> Result<Vec<u8>> {
     Ok(model.encode_to_vec())
 }
 
+/// The name of an output that is given none.
+pub fn output_name(position: usize) -> String {
+    format!("result{position}")
+}
+
 /// The names and types of the inputs and of the outputs. Two have one name only if an output is
 /// that input itself.
 fn signature(program: &Program, outputs: &[String]) -> [Vec<(String, Type)>; 2] {
@@ -86,7 +94,7 @@ fn signature(program: &Program, outputs: &[String]) -> [Vec<(String, Type)>; 2] 
     let params = program.params().iter().map(|param| unique(&param.name));
     let inputs: Vec<_> = params.zip(program.param_types()).collect();
     let result = |(position, value)| {
-        let wanted = outputs.get(position).cloned().unwrap_or_else(|| format!("result{position}"));
+        let wanted = outputs.get(position).cloned().unwrap_or_else(|| output_name(position));
         let mut params = program.params().iter().zip(&inputs);
         let is_input = params.any(|(param, (name, _))| param.value == value && *name == wanted);
         (if is_input { wanted } else { unique(&wanted) }, program.ty(value).clone())

@@ -1,5 +1,5 @@
 //! Convolution and pooling. The IR spells them as a contraction or a reduction of sliding windows;
-//! these become `Conv` and the `Pool` ops, so that no runtime has to store the windows.
+//! these become the `Conv` and `Pool` ops, so that no runtime has to store the windows.
 
 use tensure_ir::op::{Contract, Layout, Monoid, Window};
 use tensure_ir::{DType, Dim, Op, Shape, Value};
@@ -21,24 +21,33 @@ struct Patches {
     order: Vec<usize>,
 }
 
+/// What `value` is a transpose of, and the axis of that which each of its own axes is.
+pub(super) fn untransposed(walk: &Walk, mut value: Value) -> (Value, Vec<usize>) {
+    let mut order: Vec<_> = (0..walk.program.ty(value).rank()).collect();
+    while let (Op::Layout(Layout::Transpose(permutation)), &[operand]) = walk.parts(value) {
+        order.iter_mut().for_each(|axis| *axis = permutation[*axis]);
+        value = operand;
+    }
+    (value, order)
+}
+
+/// Whether there are one to three slides, each along an axis of its own below `rank`.
+pub(super) fn are_apart(slides: &[Window], rank: usize) -> bool {
+    let is_own = |(i, slide): (usize, &Window)| {
+        slide.axis < rank && slides[..i].iter().all(|other| other.axis != slide.axis)
+    };
+    (1..=3).contains(&slides.len()) && slides.iter().enumerate().all(is_own)
+}
+
 impl Patches {
-    fn of(walk: &Walk, mut value: Value) -> Option<Self> {
-        let program = walk.program;
-        let mut order: Vec<_> = (0..program.ty(value).rank()).collect();
-        while let (Op::Layout(Layout::Transpose(permutation)), &[operand]) = walk.parts(value) {
-            order.iter_mut().for_each(|axis| *axis = permutation[*axis]);
-            value = operand;
-        }
+    fn of(walk: &Walk, value: Value) -> Option<Self> {
+        let (program, (mut value, order)) = (walk.program, untransposed(walk, value));
         let (shape, mut slides) = (program.ty(value).shape.clone(), vec![]);
         while let (Op::Layout(Layout::Windows { window, .. }), &[operand]) = walk.parts(value) {
             slides.insert(0, *window);
             value = operand;
         }
-        let is_own = |(i, slide): (usize, &Window)| {
-            slide.axis < program.ty(value).rank()
-                && slides[..i].iter().all(|other| other.axis != slide.axis)
-        };
-        let fits = (1..=3).contains(&slides.len()) && slides.iter().enumerate().all(is_own);
+        let fits = are_apart(&slides, program.ty(value).rank());
         (fits && !is_empty(&shape)).then(|| Self {
             base: value,
             margins: vec![[0; 2]; slides.len()],

@@ -9,7 +9,7 @@ use super::graph::Graph;
 use super::views::{is_empty, pick};
 use super::wire::Wire;
 use super::{
-    constants, control, fold, idioms, indexing, layout, product, routine, scalar, sliding,
+    constants, control, fold, idioms, indexing, layout, overlap, product, routine, scalar, sliding,
 };
 
 /// A constant of fewer bytes may be stored in several layouts.
@@ -160,7 +160,9 @@ impl<'g, 'p> Walk<'g, 'p> {
             Layout::Concat(axis) => self.graph.concat(&self.all(&node.args), *axis),
             Layout::Windows { window, count, size } => layout::windows(x(), *window, count, size),
             Layout::Overlap { window, length } => {
-                layout::overlap(x(), *window, length).narrow(ty.dtype)
+                overlap::transposed_convolution(self, node.result())
+                    .unwrap_or_else(|| layout::overlap(x(), *window, length))
+                    .narrow(ty.dtype)
             }
         }
     }
