@@ -55,3 +55,14 @@ fn a_law_that_the_model_cannot_say_gets_no_statement() {
         assert!(text.contains("`odd` has no statement") && !text.contains("def "), "{text}");
     }
 }
+
+#[test]
+fn the_listing_tells_a_users_law_from_a_proved_one() {
+    let mine = r#"(version 1) (law double exact "" (add x x) => (mul x 2))"#;
+    let library = Library::shipped().extended(mine, "mine.laws").unwrap();
+    let entries = library.entries();
+    for (name, evidence) in [("double", "tested"), ("add-zero", "proved"), ("low-rank", "proved")] {
+        let entry = entries.iter().find(|entry| entry.name == name).unwrap();
+        assert_eq!(entry.row()["evidence"], evidence);
+    }
+}
