@@ -1,9 +1,8 @@
 """Small ONNX models, written in ONNX's own text format, and ONNX Runtime's answers to them."""
 
 import outside
-from checks import agree
-
 import tensure as ts
+from checks import agree
 
 onnx = outside.package("onnx")
 

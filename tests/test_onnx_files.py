@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from checks import agree, f32, fails, normal, same
-from onnx_graphs import function, load, model, onnx
 
 import tensure as ts
+from checks import agree, f32, fails, normal, same
+from onnx_graphs import function, load, model, onnx
 
 ADD = "g (float[3] x) => (float[3] y) { y = Add(x, w) }"
 W = f32([1, 2, 3])

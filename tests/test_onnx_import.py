@@ -6,10 +6,10 @@ import sys
 
 import numpy as np
 import pytest
-from checks import agree, cli, close, f32, fails, normal, same
-from onnx_graphs import function, load, matches_peer, model, onnx
 
 import tensure as ts
+from checks import agree, cli, close, f32, fails, normal, same
+from onnx_graphs import function, load, matches_peer, model, onnx
 
 LAYER = "g (float[n, 3] x) => (float[n, 2] y) { h = MatMul(x, w)\n y = Tanh(h) }"
 RESHAPE = "g (float[n] x, int64[2] shape) => (float[?, ?] y) { y = Reshape(x, shape) }"
@@ -133,7 +133,7 @@ def test_sizes_computed_in_floats_and_by_remainders_stay_symbolic():
 
 
 def test_unnamed_dimensions_get_symbols_that_the_ops_tie_together():
-    text = "g (float[?, ?] a, float[rows, ?] b) => (float[?, ?] y) { h = Add(a, b)\n y = MatMul(h, w) }"
+    text = "g (float[?, ?] a, float[rows, ?] b) => (float[] y) { h = Add(a, b) y = MatMul(h, w) }"
     program = load(text, w=W)
     assert repr(program) == "<Program (f32[rows, 3], f32[rows, 3]) -> f32[rows, 2]>"
 
@@ -282,7 +282,7 @@ def test_a_branch_on_data_is_a_region():
         total = ReduceSum<keepdims = 0>(x)
         positive = Greater(total, zero)
         y = If(positive) <
-            then_branch = a () => (float[] r) { s = Shape(x)\n t = Expand(total, s)\n r = Mul(x, t) },
+            then_branch = a () => (float[] r) { s = Shape(x) t = Expand(total, s) r = Mul(x, t) },
             else_branch = b () => (float[] r) { r = Neg(x) }>
     }"""
     program = matches_peer(model(text, zero=f32(0)), [f32([1, 2])], [f32([-1, -2, 1])])
@@ -303,7 +303,7 @@ def test_a_branch_on_sizes_may_change_the_rank():
 
 def test_a_loop_on_data_is_a_while():
     text = """g (int64 most, float[n] x) => (float[n] y) {
-        y = Loop(most, yes, x) <body = b (int64 i, bool c, float[n] h) => (bool again, float[n] next) {
+        y = Loop(most, yes, x) <body = b (int64 i, bool c, float[n] h) => (again, next) {
             next = Add(h, x)
             total = ReduceSum<keepdims = 0>(next)
             again = Less(total, limit)
@@ -320,7 +320,7 @@ def test_a_loop_over_a_size_is_a_scan_with_outputs():
     text = """g (float[n, 2] x) => (float[2] y, float[n, 2] sums) {
         shape = Shape(x)
         n = Gather(shape, zero)
-        y, sums = Loop(n, , start) <body = b (int64 i, bool c, float[2] h) => (bool d, float[2] a, float[2] e) {
+        y, sums = Loop(n, , start) <body = b (int64 i, bool c, float[2] h) => (d, a, e) {
             d = Identity(c)
             row = Gather(x, i)
             a = Add(h, row)

@@ -6,9 +6,9 @@ import warnings
 from pathlib import Path
 
 import numpy as np
-import outside
 import pytest
 
+import outside
 import tensure as ts
 from tensure import _native
 

@@ -154,6 +154,7 @@ fn branch(frame: &mut Frame, site: Site) -> Result<Vec<Item>> {
             Ok(items(frame.builder.apply_all(op, &[vec![index], captured].concat())?))
         }
         Err(error) if matches!(lack, Lack::Data) => Err(error),
+        Err(error) if matches!(error.code(), Code::Limit | Code::Internal) => Err(error),
         _ => Err(frame.knowledge.refuse(lack, frame.builder.ty(condition))),
     }
 }

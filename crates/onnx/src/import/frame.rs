@@ -67,7 +67,7 @@ impl<'m> Frame<'m> {
         let taken = &self.import.steps_taken;
         taken.set(taken.get() + 1);
         ensure!(taken.get() <= MAX_STEPS, Limit, "the model expands to over {MAX_STEPS} nodes");
-        Ok(())
+        tensure_runtime::interrupt::poll()
     }
 
     /// The outputs of `graph`. An input that is absent takes its default, if it has one.

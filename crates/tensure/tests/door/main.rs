@@ -12,6 +12,7 @@ mod everyday;
 mod fit;
 mod hartley;
 mod library;
+mod onnx;
 mod optimizer;
 mod programs;
 mod tape;
