@@ -54,7 +54,8 @@ theorem abs_abs (x : Word f) : x.abs.abs = x.abs := by
     have : x.abs = x := by
       conv => rhs; rw [← x.wrap_value]
       have far : (x.value.natAbs : Int) = x.value + 2 ^ f.bits := by
-        unfold Format.Has Format.greatest Format.least at *; split at fits <;> simp only [*, if_true, if_false] at range <;> omega
+        unfold Format.Has Format.greatest Format.least at *
+        split at fits <;> simp only [*, if_true, if_false] at range <;> omega
       apply BitVec.eq_of_toNat_eq
       show (BitVec.ofInt _ _).toNat = (BitVec.ofInt _ _).toNat
       simp [far]

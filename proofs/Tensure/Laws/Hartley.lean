@@ -34,7 +34,8 @@ theorem «hartley-scale» : Statement.«hartley-scale» := by
 theorem «hartley-scaled-involution» : Statement.«hartley-scaled-involution» := by
   law <;> open_up
   all_goals
-    rw [circle0.transform_times _ _ (by apart), circle0.transform_eq (size := x.size) (size' := L1.size) rfl (by labels)]
+    rw [circle0.transform_times _ _ (by apart),
+      circle0.transform_eq (size := x.size) (size' := L1.size) rfl (by labels)]
     exact congrArg (· * _) (circle0.transform_transform _ (by shapes at inside; labels))
 
 theorem «slice-hartley» : Statement.«slice-hartley» := by

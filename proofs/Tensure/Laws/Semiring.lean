@@ -33,7 +33,8 @@ theorem «reshape-contract» : Statement.«reshape-contract» := by
     (by unfold Layout.Contains; shapes at inside within; labels)
   refine congrArg (· * v.get _) ((L2.get_congr _ _ fun l has => kept l (by revert l; labels)).trans ?_)
   refine sum.fold_congr (by labels) fun p _ => ?_
-  have made := layout2.origin_less_congr layout1 (i := axes2.pick p (axes0.pick k i)) (j := axes0.pick k i) (by labels)
+  have made := layout2.origin_less_congr layout1
+    (i := axes2.pick p (axes0.pick k i)) (j := axes0.pick k i) (by labels)
   elements
   simp only [Layout.moved, made]
   clear kept made inside within

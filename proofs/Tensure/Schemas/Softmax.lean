@@ -93,7 +93,8 @@ theorem mean_total : (source scores values n).mean * (source scores values n).to
   rw [sum_mul]
   refine sum_congr fun j inside => ?_
   cases top : greatest.range n scores with
-  | none => simp only [none_of_top scores top j inside, power, Option.elim, Field.div_eq_mul_inv, Semiring.zero_mul]
+  | none =>
+    simp only [none_of_top scores top j inside, power, Option.elim, Field.div_eq_mul_inv, Semiring.zero_mul]
   | some t =>
     have positive := (total_pos scores t).2 (top ▸ Option.some_ne_none t)
     simp only [divisor, Option.getD, Option.isNone, Bool.false_eq_true, if_false]

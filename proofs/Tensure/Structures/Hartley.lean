@@ -115,7 +115,8 @@ theorem kernel_comm (j k : Index) : c.kernel A size j k = c.kernel A size k j :=
 theorem orthogonal {k base : Index} (each : ∀ l, A l → i l < size l ∧ k l < size l ∧ c.Divides (size l)) :
     sum.fold A size (fun j => c.kernel A size i j * c.kernel A size k j) base =
       if ∀ l, A l → k l = i l then (A.volume size : R) else 0 := by
-  have product (a b : Int) : (c.cos a + c.sin a) * (c.cos b + c.sin b) = sum.op (c.cos (a - b)) (c.sin (a + b)) := by
+  have product (a b : Int) :
+      (c.cos a + c.sin a) * (c.cos b + c.sin b) = sum.op (c.cos (a - b)) (c.sin (a + b)) := by
     simp only [sum_op, cos_sub, c.addition]; grind only
   have period (l) (has : A l) : (c.period : Int) = (c.period / size l : Nat) * size l := by
     have := each l has
@@ -171,7 +172,8 @@ theorem transform_single (one : A.volume size = 1) (inside : ∀ l, A l → i l 
     induction List.finRange _ with
     | nil => rfl
     | cons l rest ih => rw [dot, ih]; split <;> simp [*]
-  rw [transform, sum.fold_single one, same, kernel, this, cos_zero, sin_zero, Semiring.add_zero, Semiring.one_mul]
+  rw [transform, sum.fold_single one, same, kernel, this, cos_zero, sin_zero, Semiring.add_zero,
+    Semiring.one_mul]
 
 theorem transform_congr {f g : Index → R} {i' : Index} (axes : ∀ l, A l → size l = size' l ∧ i l = i' l)
     (terms : ∀ k : Index, f (A.pick k i) = g (A.pick k i')) :

@@ -81,11 +81,14 @@ def runningMaximum : CommMonoid (Option (Summary R)) :=
 
 /-- The fold of single keys holds the two sums whose quotient is `softmax(scores) · values`. -/
 theorem runningMaximum_range (scores values : Nat → R) (n : Nat) :
-    ∃ all, runningMaximum.range (n + 1) (fun j => some ⟨scores j, 1, values j, OrderedRing.zero_lt_one⟩) = some all ∧
+    ∃ all, runningMaximum.range (n + 1)
+        (fun j => some ⟨scores j, 1, values j, OrderedRing.zero_lt_one⟩) = some all ∧
       ∀ shift, all.under shift = (∑ j < n + 1, exp (scores j - shift)) ∧
         all.mean * all.under shift = ∑ j < n + 1, values j * exp (scores j - shift) := by
   induction n with
-  | zero => exact ⟨_, rfl, fun _ => by simp only [Nat.zero_add, sum.range_one, Summary.under, Semiring.one_mul, and_self]⟩
+  | zero =>
+    exact ⟨_, rfl, fun _ => by
+      simp only [Nat.zero_add, sum.range_one, Summary.under, Semiring.one_mul, and_self]⟩
   | succ n ih =>
     obtain ⟨before, folded, sums⟩ := ih
     refine ⟨before.merge _, by rw [Monoid.range, folded]; rfl, fun shift => ?_⟩

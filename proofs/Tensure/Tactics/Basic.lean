@@ -138,8 +138,9 @@ macro "views" : tactic => `(tactic| law <;> elements <;> shapes at inside <;> al
 
 /-- Proves a law of elementwise ops, from the algebra of fields and these facts. -/
 macro "scalars" "[" facts:Lean.Parser.Tactic.simpLemma,* "]" : tactic => `(tactic|
-  law <;> elements <;> clear each inside <;>
-    first | (simp only [given, Format.Has, Format.Holds, and_self, $facts,*]; done) | (simp -failIfUnchanged only [$facts,*]; grind -verbose))
+  law <;> elements <;> clear each inside <;> first
+    | (simp only [given, Format.Has, Format.Holds, and_self, $facts,*]; done)
+    | (simp -failIfUnchanged only [$facts,*]; grind -verbose))
 
 macro "scalars" : tactic => `(tactic| scalars [])
 

@@ -26,7 +26,9 @@ private theorem among_congr (labels : List Label) (nodup : labels.Nodup)
           fun l => if l ∈ a :: rest ∧ A l then k.set a p l else j l := by
         funext l; by_cases l = a <;> simp [Index.set, *]
       rw [same, same]
-      exact terms _ fun l => by by_cases l = a <;> simp_all only [Index.set, List.mem_cons, if_true, if_false, false_or, implies_true]
+      exact terms _ fun l => by
+        by_cases l = a <;>
+          simp_all only [Index.set, List.mem_cons, if_true, if_false, false_or, implies_true]
     · rw [foldAmong, foldAmong, if_neg folded, if_neg (mt (axes a).1.2 folded)]
       have same (l) : l ∈ a :: rest ∧ A l ↔ l ∈ rest ∧ A l := by
         by_cases l = a <;> simp [*]

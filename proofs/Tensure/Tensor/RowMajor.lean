@@ -110,8 +110,10 @@ theorem Contains.listed (inside : source.Contains i) : ∀ l ∈ source.order, i
 theorem mem_axes {l : Label} : source.axes l ↔ l ∈ source.order := decide_eq_true_iff
 
 /-- The positions along the consumed axes depend only on those along the made ones. -/
-theorem origin_less_congr (source target : Layout) (same : ∀ l, target.axes.diff source.axes l → i l = j l) :
-    origin (source.less target) (target.less source) i = origin (source.less target) (target.less source) j := by
+theorem origin_less_congr (source target : Layout)
+    (same : ∀ l, target.axes.diff source.axes l → i l = j l) :
+    origin (source.less target) (target.less source) i =
+      origin (source.less target) (target.less source) j := by
   rw [origin, (ravel_congr fun l made => ⟨same l (by simpa [less, Axes.diff, axes] using made), rfl⟩).1, origin]
 
 theorem origin_spec (nodup : source.order.Nodup) (volumes : source.volume = target.volume)

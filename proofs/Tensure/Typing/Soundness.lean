@@ -156,7 +156,8 @@ theorem ternary_sound (typed : op.Types [a, b, c] ty) (hx : x.Has a) (hy : y.Has
       bind_some (hx.read inside) fun _ => both_some (hy.read inside) (hz.read inside)
   | scatter =>
     refine build_gives fun i inside => bind_some (hx.read inside) fun _ => fold_some fun j within =>
-      bind_some (hz.read within) fun _ => map_some (hy.read (within_append.2 ⟨fun a small => ?_, fun a small => ?_⟩))
+      bind_some (hz.read within) fun _ =>
+        map_some (hy.read (within_append.2 ⟨fun a small => ?_, fun a small => ?_⟩))
     · simpa [small] using within a small
     · simpa [Position.drop, Nat.not_lt.2 (Nat.le_add_left ..)] using (within_cons.1 inside).2 a small
 
@@ -195,7 +196,8 @@ theorem Typed.sound {Γ : List Ty} {term : Term α} {scope : List (Value α)} (t
     induction count with
     | zero => exact ⟨_, rfl, initial⟩
     | succ k ih =>
-      exact (ih (by omega)).bind fun _ carry => (row k trips).bind fun _ row => body (.cons carry (.cons row has))
+      exact (ih (by omega)).bind fun _ carry =>
+        (row k trips).bind fun _ row => body (.cons carry (.cons row has))
 
 /-- Evaluation can fail, so the theorem says something: here a slice runs past the end. -/
 example : (Term.op1 (.slice 0 1 2 1) (.op0 (.iota 2 id))).run [] = none := by decide

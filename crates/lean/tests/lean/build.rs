@@ -17,7 +17,11 @@ fn copied() -> (TempDir, PathBuf) {
         fs::create_dir_all(to).unwrap();
         for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
             let (from, to) = (entry.path(), to.join(entry.file_name()));
-            if from.is_dir() { copy(&from, &to); } else { fs::copy(from, to).unwrap(); }
+            if from.is_dir() {
+                copy(&from, &to);
+            } else {
+                fs::copy(from, to).unwrap();
+            }
         }
     }
     let root = tempfile::tempdir().unwrap();
