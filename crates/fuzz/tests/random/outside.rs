@@ -1,5 +1,5 @@
 //! The MLIR and IREE back ends against the interpreter. A run of their tools costs far more than
-//! a program does, so several programs are compiled as one, and taken apart only if that fails.
+//! a program does, so several programs are compiled as one.
 
 use tensure_fuzz::{Case, Flavour, Focus, Math, envelopes, generate};
 use tensure_ir::{Builder, Result};
@@ -75,17 +75,21 @@ fn sweep_together(usual_seeds: u64, property: &dyn Fn(&Case) -> Verdict) {
         match verdict(&whole) {
             Ok(share) => judged += share * batch.len() as f64,
             Err(fault) => {
-                let culprit = batch.iter().find(|(_, case)| verdict(case).is_err());
-                let seeds = Vec::from_iter(batch.iter().map(|(seed, _)| seed));
-                let report = culprit.map(|(seed, case)| minimal(*seed, case.clone(), verdict));
-                let report = report.unwrap_or(format!("seeds {seeds:?}, only together: {fault}"));
-                // Shrinking is slow here, so each is shown as soon as it is known.
-                eprintln!("{report}");
-                failures.push(report);
+                let seeds = Vec::from_iter(batch.iter().map(|(seed, _)| *seed));
+                let text = tensure_syntax::print(&whole.program).unwrap();
+                // Shrinking takes minutes here, so it waits until one seed is asked for.
+                eprintln!(
+                    "seeds {seeds:?}: {fault}\n{}",
+                    if batch.len() == 1 { &text } else { "" }
+                );
+                if cases.len() == 1 {
+                    eprintln!("{}", minimal(seeds[0], whole, verdict));
+                }
+                failures.push(seeds);
             }
         }
     }
-    assert!(failures.is_empty(), "{} failures", failures.len());
+    assert!(failures.is_empty(), "set TENSURE_SEEDS to one of {failures:?} to shrink it");
     let share = judged / cases.len() as f64;
     println!("judged {:.0}% of the results", 100.0 * share);
     assert!(share > 0.75 || cases.len() < BATCH, "the property judges too little to be a test");

@@ -6,6 +6,7 @@
 #include <setjmp.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define HIDDEN __attribute__((visibility("hidden")))
 #define EXPORTED __attribute__((visibility("default")))
@@ -51,6 +52,33 @@ static void release(struct block *block) {
 
 HIDDEN void _mlir_memref_to_llvm_free(void *start) {
     if (start) release(((struct block **)start)[-1]);
+}
+
+/* A `memref` of any rank. Its strides follow its sizes. */
+struct memref {
+    int64_t rank;
+    struct {
+        char *allocated, *aligned;
+        int64_t offset, sizes[];
+    } *layout;
+};
+
+static void copy_from_axis(int64_t axis, int64_t element, const struct memref *source, const char *from,
+                           const struct memref *target, char *to) {
+    if (axis == source->rank) {
+        memcpy(to, from, (size_t)element);
+        return;
+    }
+    int64_t down = source->layout->sizes[source->rank + axis] * element;
+    int64_t across = target->layout->sizes[target->rank + axis] * element;
+    for (int64_t i = 0; i < source->layout->sizes[axis]; i++)
+        copy_from_axis(axis + 1, element, source, from + i * down, target, to + i * across);
+}
+
+/* MLIR calls this for a copy that it cannot see to be contiguous. */
+HIDDEN void memrefCopy(int64_t element, const struct memref *source, const struct memref *target) {
+    copy_from_axis(0, element, source, source->layout->aligned + source->layout->offset * element, target,
+                   target->layout->aligned + target->layout->offset * element);
 }
 
 /* Only code that runs within Tensure calls this, from its loops. */

@@ -7,7 +7,8 @@ use super::array::Array;
 use super::carry::Arrays;
 use super::layout::reshape;
 use super::scalar;
-use super::sizes::volume;
+use super::sizes::{bisect, volume};
+use super::sort::argsort;
 use super::var::{Ty, Var};
 
 /// The position in `x` that matches a position in the result of a gather.
@@ -74,31 +75,69 @@ pub fn scatter<'w>(
             target.with(&position, merged(&|| target.at(&position), updates.at(at)))
         })
     };
-    // IREE's own op takes rows in order, and the elements of a row all at once.
+    // On a device each element looks for its own updates, so that all can work at once.
     let on_device = || {
         let (leading, trailing) = x.shape.split_at(batch + indices.len());
-        let (count, run) = (volume(w, &indices[0].shape), volume(w, trailing));
+        let row_of = |at: &[Var<'w>]| {
+            at.iter().zip(leading).fold(w.index(0), |row, (&index, &size)| row * size + index)
+        };
+        let count = volume(w, &indices[0].shape);
         let [rows] = w.tabulate([DType::I64], &indices[0].shape, |at| {
-            let position = source(x, &indices, batch, at).into_iter().zip(leading);
-            [position.fold(w.index(0), |row, (index, &size)| row * size + index).to(Ty::I64)]
+            [row_of(&source(x, &indices, batch, at)).to(Ty::I64)]
         });
-        let inputs = [reshape(&updates, &[count, run]), reshape(&rows, &[count, w.index(1)])];
-        let (inputs, target) =
-            (inputs.map(|it| it.tensor()), reshape(x, &[volume(w, leading), run]).stored());
-        let [new, old] = [(); 2].map(|()| Var::new(w, w.fresh(), w.element(dtype)));
-        let (body, ()) = w.block(|| {
-            let next = merged(&|| scalar::loaded(dtype, old), scalar::loaded(dtype, new));
-            let next = w.typed(&[scalar::stored(dtype, next).operand()]);
-            w.line(format_args!("iree_linalg_ext.yield {next}"));
+        let updates = reshape(&updates, &[&[count], trailing].concat());
+        let groups = Groups::new(&reshape(&rows, &[count]), volume(w, leading));
+        let [scattered] = w.tabulate([dtype], &x.shape, |at| {
+            let (row, within) = (row_of(at), &at[leading.len()..]);
+            w.fold(groups.candidates(row), [x.at(at)], |candidate, [old]| {
+                let (update, is_meant) = groups.update(candidate, row);
+                let new = updates.at(&[&[update], within].concat());
+                [old.unless(is_meant, merged(&|| old, new))]
+            })
         });
-        let (ins, outs) = (w.typed(&inputs), w.typed(&[target.tensor()]));
-        let (label, ty) = (w.declared(&[new.operand(), old.operand()]), target.ty());
-        let text = format!(
-            "iree_linalg_ext.scatter dimension_map = [0] unique_indices(false)\n    \
-             ins({ins}) outs({outs}) {{\n^body({label}):\n{body}}} -> {ty}"
-        );
-        w.kernels.set(w.kernels.get() + 1);
-        reshape(&target.updated(w.op([ty], text)[0].id), &x.shape)
+        scattered
     };
     unless_empty((x, may_be_empty), || if w.target.is_host() { on_host() } else { on_device() }, x)
+}
+
+/// Finds the updates of a row, in their order.
+enum Groups<'w> {
+    /// The row of each update, of which there are few enough to try them all.
+    Few(Array<'w>),
+    /// The updates sorted by row, and where each row's begin.
+    Sorted { order: Array<'w>, starts: Array<'w> },
+}
+
+impl<'w> Groups<'w> {
+    const FEW: i64 = 16;
+
+    fn new(rows: &Array<'w>, row_count: Var<'w>) -> Self {
+        let (w, count) = (rows.w, rows.shape[0]);
+        if count.known().is_some_and(|count| count <= Self::FEW) {
+            return Self::Few(rows.clone());
+        }
+        let order = argsort(rows);
+        let [starts] = w.tabulate([DType::I64], &[row_count + 1], |row| {
+            let is_past = |at| rows.at(&[order.at(&[at]).to(Ty::Index)]).ge(row[0].to(Ty::I64));
+            [bisect([w.index(0), count], is_past).to(Ty::I64)]
+        });
+        Self::Sorted { order, starts }
+    }
+
+    fn candidates(&self, row: Var<'w>) -> (Var<'w>, Var<'w>) {
+        match self {
+            Self::Few(rows) => (rows.w.index(0), rows.shape[0]),
+            Self::Sorted { starts, .. } => {
+                [row, row + 1].map(|row| starts.at(&[row]).to(Ty::Index)).into()
+            }
+        }
+    }
+
+    /// A candidate's position among the updates, and whether it is for `row`.
+    fn update(&self, candidate: Var<'w>, row: Var<'w>) -> (Var<'w>, Var<'w>) {
+        match self {
+            Self::Few(rows) => (candidate, rows.at(&[candidate]).eq(row.to(Ty::I64))),
+            Self::Sorted { order, .. } => (order.at(&[candidate]).to(Ty::Index), row.w.truth(true)),
+        }
+    }
 }

@@ -90,19 +90,25 @@ impl<'w> Symbols<'w> {
         if let Some((slope, rest)) = &unknown.line {
             return quotient(size - self.dim(rest), self.dim(slope));
         }
-        let [low, _] = self.w.iterate(
-            [size.like(1), size.max(i64::from(u32::MAX))],
-            |[low, high]| low.lt(high),
-            |[low, high]| {
-                let middle = low + (high - low) / 2;
-                let trial = self.with(&unknown.symbol, middle);
-                let is_enough = trial.bound(&unknown.pattern).ge(2f64.powi(62))
-                    | trial.dim(&unknown.pattern).ge(size);
-                [(middle + 1).unless(is_enough, low), high.unless(is_enough, middle)]
-            },
-        );
-        low
+        bisect([size.like(1), size.max(i64::from(u32::MAX))], |value| {
+            let trial = self.with(&unknown.symbol, value);
+            trial.bound(&unknown.pattern).ge(2f64.powi(62)) | trial.dim(&unknown.pattern).ge(size)
+        })
     }
+}
+
+/// The first index in `range` from which on `holds` does, or else the range's end.
+pub fn bisect<'w>(range: [Var<'w>; 2], holds: impl FnOnce(Var<'w>) -> Var<'w>) -> Var<'w> {
+    let [first, _] = range[0].w.iterate(
+        range,
+        |[low, high]| low.lt(high),
+        |[low, high]| {
+            let middle = low + (high - low) / 2;
+            let holds = holds(middle);
+            [(middle + 1).unless(holds, low), high.unless(holds, middle)]
+        },
+    );
+    first
 }
 
 /// Truncates, and gives 0 for a divisor of 0.
