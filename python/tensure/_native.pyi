@@ -95,7 +95,7 @@ class Options:
     def __new__(
         cls,
         math: str,
-        backend: str,
+        place: tuple[str, str],
         fuse: bool,
         tolerance: float | None,
         laws: Sequence[str],
@@ -185,6 +185,8 @@ class Program:
     def argument_types(self) -> list[str]: ...
     @property
     def result_types(self) -> list[str]: ...
+    def to_mlir(self) -> str: ...
+    def build(self, path: str, sizes: Sequence[tuple[str, int]], options: Options) -> None: ...
     def stats(self, options: Options) -> tuple[int, int] | None: ...
     def optimize(
         self, sizes: Sequence[tuple[str, int]], options: Options

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
-use tensure_driver::{Backend, Laws, Math, Options, Tolerance};
+use tensure_driver::{Backend, Device, Laws, Math, Options, Tolerance};
 
 /// Compiles and runs differentiable tensor programs.
 #[derive(Parser)]
@@ -63,6 +63,8 @@ pub(crate) enum ProgramCommand {
         #[arg(short, long, value_name = "FILE")]
         output: Option<PathBuf>,
     },
+    /// Compile a program to a shared library with a C header
+    Build(Build),
     /// Time a program; inputs that are left out are made up
     Bench {
         #[command(flatten)]
@@ -91,10 +93,14 @@ pub(crate) struct Call {
 /// How to compile.
 #[derive(Args)]
 pub(crate) struct Choices {
-    /// Generated machine code, or the interpreter
+    /// Generated machine code, the interpreter, the MLIR tools or IREE
     #[arg(long, default_value = "native")]
-    #[arg(value_parser = PossibleValuesParser::new(["native", "reference"]).try_map(|name| name.parse::<Backend>()))]
+    #[arg(value_parser = PossibleValuesParser::new(["native", "reference", "mlir", "iree"]).try_map(|name| name.parse::<Backend>()))]
     backend: Backend,
+    /// Where IREE runs the program
+    #[arg(long, default_value = "cpu")]
+    #[arg(value_parser = PossibleValuesParser::new(Device::ALL.map(Device::name)).try_map(|name| name.parse::<Device>()))]
+    device: Device,
     #[command(flatten)]
     rules: Rules,
     /// Time the best few equal programs on made-up inputs, and keep the fastest
@@ -136,6 +142,20 @@ pub(crate) struct Opt {
     pub sizes: Vec<(String, i64)>,
     #[command(flatten)]
     pub choices: Choices,
+}
+
+#[derive(Args)]
+pub(crate) struct Build {
+    /// .tsr text, a saved program or an ONNX model
+    pub program: PathBuf,
+    /// The library: libNAME.so exports NAME_call, and its header is libNAME.h
+    #[arg(short, long, value_name = "LIB.so")]
+    pub output: PathBuf,
+    /// Fix a size, which is otherwise a parameter of the function
+    #[arg(long = "size", value_name = "NAME=N", value_parser = size)]
+    pub sizes: Vec<(String, i64)>,
+    #[command(flatten)]
+    pub rules: Rules,
 }
 
 #[derive(Args)]
@@ -189,6 +209,8 @@ pub(crate) enum Target {
     Text,
     /// An ONNX model
     Onnx,
+    /// MLIR: linalg on tensors
+    Mlir,
     /// The generated machine code
     Asm,
 }
@@ -220,13 +242,14 @@ impl ProgramCommand {
             Self::Explain { trial, .. } | Self::Emit { trial, .. } | Self::Bench { trial, .. } => {
                 Some(&trial.call)
             }
-            Self::Check { .. } | Self::Opt(_) | Self::Verify(_) => None,
+            Self::Check { .. } | Self::Opt(_) | Self::Verify(_) | Self::Build(_) => None,
         }
     }
 
     pub fn program(&self) -> &Path {
         match self {
             Self::Check { program }
+            | Self::Build(Build { program, .. })
             | Self::Opt(Opt { program, .. })
             | Self::Verify(Verify { program, .. }) => program,
             Self::Run { call, .. } => &call.program,
@@ -249,6 +272,10 @@ impl Choices {
     /// Also sets the number of threads.
     pub fn options(&self) -> tensure_ir::Result<Options> {
         self.threads.map(|count| tensure_runtime::set_threads(count as usize)).transpose()?;
-        Ok(Options { backend: self.backend, measure: self.measure, ..self.rules.options()? })
+        Ok(Options {
+            backend: self.backend.on(self.device)?,
+            measure: self.measure,
+            ..self.rules.options()?
+        })
     }
 }

@@ -4,11 +4,12 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use tensure_driver::file::coincide;
 use tensure_driver::{Checked, Loaded, Options, ProgramFile, Stopwatch, TYPICAL_SIZE, made_up};
-use tensure_ir::{Code, Condition, Error, Program, Result, Sizes, Type, error};
+use tensure_ir::{Code, Condition, Error, Program, Result, Sizes, Type, ensure, error};
 use tensure_runtime::Tensor;
 
-use crate::arguments::{ProgramCommand, Target, Trial};
+use crate::arguments::{Build, ProgramCommand, Target, Trial};
 use crate::{certify, explain, files, inputs, model, show};
 
 /// The value of a size that `emit` and `bench` are not given, where the requirements allow.
@@ -43,6 +44,7 @@ pub(crate) fn execute(command: &ProgramCommand, source: &ProgramFile) -> Result<
         ProgramCommand::Emit { trial, to, output } => {
             emit(checked, trial, &given, *to, output.as_deref())
         }
+        ProgramCommand::Build(arguments) => build(checked, arguments),
         ProgramCommand::Bench { trial, json } => bench(checked, trial, given, *json),
     };
     outcome.map_err(|error| blame(error, &main))
@@ -163,6 +165,8 @@ fn emit(
         Target::Text => tensure_syntax::print(&checked.specialize(&types()?)?)?,
         Target::Onnx if is_general => return write_model(&checked.to_onnx()?, output),
         Target::Onnx => return write_model(&checked.at(&types()?)?.to_onnx()?, output),
+        Target::Mlir if is_general => checked.to_mlir()?,
+        Target::Mlir => checked.at(&types()?)?.to_mlir()?,
         Target::Asm => {
             let types = types()?;
             let code =
@@ -185,6 +189,13 @@ fn write_model(bytes: &[u8], output: Option<&Path>) -> Result<()> {
         }
         None => print(|out| out.write_all(bytes)),
     }
+}
+
+fn build(checked: &Checked, Build { program, output, sizes, rules }: &Build) -> Result<()> {
+    let is_apart = [output, &output.with_extension("h")].iter().all(|it| !coincide(it, program));
+    ensure!(is_apart, InvalidArgument, "the library would overwrite {}", program.display());
+    let header = checked.build(output, sizes, &rules.options()?)?;
+    print(|out| writeln!(out, "{}\n{}", output.display(), header.display()))
 }
 
 fn bench(checked: &Checked, trial: &Trial, given: Vec<Option<Tensor>>, json: bool) -> Result<()> {
