@@ -36,7 +36,7 @@ pub fn project() -> PathBuf {
 
 /// The name and the text of one file for each structure.
 pub fn files(library: &Library) -> BTreeMap<String, String> {
-    const HEAD: &str = "-- Generated from laws/ by `cargo run -p tensure-lean`. Do not edit.\n\
+    const HEAD: &str = "-- Generated from laws/ by `cargo run -p tensure-lean --example statements`. Do not edit.\n\
                         import Tensure.Model\n\n\
                         set_option linter.unusedVariables false\n\n\
                         namespace Tensure.Statement\n\n\

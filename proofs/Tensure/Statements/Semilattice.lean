@@ -1,4 +1,4 @@
--- Generated from laws/ by `cargo run -p tensure-lean`. Do not edit.
+-- Generated from laws/ by `cargo run -p tensure-lean --example statements`. Do not edit.
 import Tensure.Model
 
 set_option linter.unusedVariables false

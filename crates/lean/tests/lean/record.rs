@@ -16,7 +16,10 @@ fn the_generated_statements_are_current() {
             (file.file_name().into_string().unwrap(), fs::read_to_string(file.path()).unwrap())
         })
         .collect();
-    assert!(on_disk == files(Library::shipped()), "run `cargo run -p tensure-lean`");
+    assert!(
+        on_disk == files(Library::shipped()),
+        "run `cargo run -p tensure-lean --example statements`"
+    );
 }
 
 #[test]
