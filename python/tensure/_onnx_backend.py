@@ -78,7 +78,8 @@ class Backend(base.Backend):
                 raise fail("INVALID_ARGUMENT", message)
             inputs = dict(zip(names, inputs, strict=True))
         opset = helper.make_opsetid("", options.pop("opset_version", NEWEST_OPSET))
-        sides = (dict.fromkeys(names), filter(None, node.output))
-        ports = [[helper.make_empty_tensor_value_info(name) for name in side] for side in sides]
-        model = helper.make_model(helper.make_graph([node], "node", *ports), opset_imports=[opset])
+        taken = list(map(helper.make_empty_tensor_value_info, dict.fromkeys(names)))
+        given = list(map(helper.make_empty_tensor_value_info, filter(None, node.output)))
+        graph = helper.make_graph([node], "node", taken, given)
+        model = helper.make_model(graph, opset_imports=[opset])
         return cls.run_model(model, inputs, device, **options)
