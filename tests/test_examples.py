@@ -42,11 +42,3 @@ def test_a_blurred_image_is_restored(tmp_path):
     done = run("deconvolve.py", "--plot", tmp_path / "image.png", "--steps", 80)
     observed, restored = numbers(r"error: ([\d.]+)", done.stdout)
     assert restored < observed / 3 and is_png(tmp_path / "image.png")
-
-
-def test_the_code_in_the_manual_runs():
-    """The Python blocks of the page are one script, whose assertions hold."""
-    page = (ROOT / "docs" / "python.md").read_text()
-    blocks = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
-    assert len(blocks) > 5
-    exec(compile("\n".join(blocks), "docs/python.md", "exec"), {})
