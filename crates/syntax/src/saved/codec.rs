@@ -152,7 +152,20 @@ macro_rules! unsigned {
         }
     )*};
 }
-unsigned!(usize, u32, bool);
+unsigned!(usize, u32);
+
+impl Coded for bool {
+    fn put(&self, out: &mut Encoder) {
+        out.put(&u64::from(*self));
+    }
+
+    fn take(input: &mut Decoder) -> Result<Self> {
+        match input.take::<u64>()? {
+            flag @ (0 | 1) => Ok(flag == 1),
+            _ => Err(damaged("a flag in it is neither set nor clear")),
+        }
+    }
+}
 
 impl Coded for Arc<str> {
     fn put(&self, out: &mut Encoder) {
