@@ -1,4 +1,4 @@
-"""A certificate for an exported model holds of the graph and the weights that a runtime executes."""
+"""A certificate for an exported model holds of the graph and weights that a runtime executes."""
 
 import json
 from pathlib import Path
@@ -166,3 +166,11 @@ def test_text_is_certified_as_a_model_that_could_not_be_imported(tmp_path):
     assert cli("verify", proof, source, fast).returncode == 0
     feed = {"x": np.ones(2), "a": np.eye(2)}
     close(ort.InferenceSession(fast).run(None, feed)[0], [16, 16])
+
+
+@pytest.mark.parametrize("source", ["network.onnx", "every_op.tsr"])
+def test_stored_certificates_still_verify(source):
+    """A change to any exported graph needs a new revision: see docs/onnx-export.md."""
+    stem = SAMPLES / "export1" / Path(source).stem
+    done = cli("verify", f"{stem}.json", stem.parent / source, f"{stem}.fast.onnx")
+    assert done.returncode == 0, done.stderr

@@ -211,6 +211,14 @@ def test_layers_become_the_ops_that_runtimes_are_quick_at():
     assert not counts.keys() & {"Expand", "Transpose", "Exp", "Sqrt", "Where", "Reshape"}
 
 
+def test_gelu_is_found_as_models_spell_it():
+    def f(x):
+        cubic = np.tanh((x + x**3 * 0.044715) * 0.7978845608028654)
+        return x * (ts.special.erf(x / 2**0.5) + 1) * 0.5, x * 0.5 * (cubic + 1)
+
+    assert exported(f, (single(20) * 3,)) == {"Gelu": 2}
+
+
 def test_products_of_bytes_are_exact():
     def f(a, b):
         return a.astype("i4") @ b.astype("i4"), a.astype("i4").sum(1)

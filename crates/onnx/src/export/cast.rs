@@ -28,6 +28,13 @@ impl Wire<'_> {
     pub fn convert(self, from: DType, to: DType) -> Self {
         match to.integer_range() {
             _ if from == to => self,
+            Some((least, greatest)) if from.is_float() && (4..=16).contains(&to.bits()) => {
+                let bounds =
+                    [least, greatest].map(|bound| self.graph.number(self.dtype(), bound as f64));
+                self.is_nan()
+                    .select(0.0, self.apply("Clip", &bounds, [], self.shape()))
+                    .cast(carrier(to))
+            }
             Some((least, greatest)) if from.is_float() && to != DType::Bool => {
                 // Both bounds are powers of two, so every carrier has them.
                 let (limit, least) = ((greatest + 1) as f64, least as f64);

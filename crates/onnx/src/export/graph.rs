@@ -196,29 +196,28 @@ impl Graph {
         self.outputs(step)
     }
 
-    /// Computes `target` from `source` once more, in the innermost open graph. No step between
-    /// them may have a subgraph.
+    /// Computes `target` once more in the innermost open graph, from the wires up to `source`. A
+    /// step with a subgraph or with several outputs is not repeated.
     pub fn replay(&self, source: Id, target: Id) -> Wire<'_> {
         let (mut pending, mut calls) = (vec![target], BTreeMap::new());
         while let Some(id) = pending.pop() {
             if id.0 > source.0
                 && !calls.contains_key(&id.0)
-                && let Origin::Step(step) = self.inspect(id, |wire| wire.origin.clone())
+                && let Some(call) = self.producer(id, |_| true)
+                && call.results.len() == 1
+                && call.bodies().next().is_none()
             {
-                let call = self.0.borrow().steps[step].call.clone();
                 pending.extend(call.inputs.iter().flatten());
                 calls.insert(id.0, call);
             }
         }
-        let mut copies = FxHashMap::from_iter([(source, source)]);
+        let mut copies = FxHashMap::default();
         for (id, mut call) in calls {
-            if call.inputs.iter().flatten().any(|input| copies.contains_key(input)) {
-                call.inputs
-                    .iter_mut()
-                    .flatten()
-                    .for_each(|input| *input = *copies.get(input).unwrap_or(input));
-                copies.insert(Id(id), self.place(call, None)[0].id);
-            }
+            call.inputs
+                .iter_mut()
+                .flatten()
+                .for_each(|input| *input = *copies.get(input).unwrap_or(input));
+            copies.insert(Id(id), self.place(call, None)[0].id);
         }
         self.wire(*copies.get(&target).unwrap_or(&target))
     }

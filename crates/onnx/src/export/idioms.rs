@@ -4,10 +4,10 @@
 //! They are found in the ONNX graph, where broadcasts are gone and views are merged. The parts that
 //! an idiom replaces are then unused, and are left out.
 
-use std::f64::consts::FRAC_1_SQRT_2;
+use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI, SQRT_2};
 
 use tensure_ir::op::{Binary, Elementwise, Unary};
-use tensure_ir::{DType, Dim, Op, Value};
+use tensure_ir::{DType, Dim, Op, Scalar, Value};
 
 use super::graph::Attribute;
 use super::views::pick;
@@ -16,7 +16,7 @@ use super::wire::Wire;
 
 /// `wire`, or the one op that gives the same.
 pub(super) fn condense(wire: Wire) -> Wire {
-    let idioms = [rectifier, mean, softmax, normalization, gain, offset];
+    let idioms = [rectifier, smooth_rectifier, mean, softmax, normalization, gain, offset];
     wire.dtype()
         .is_float()
         .then(|| idioms.iter().find_map(|idiom| idiom(wire)))
@@ -26,12 +26,17 @@ pub(super) fn condense(wire: Wire) -> Wire {
 
 impl<'g> Wire<'g> {
     fn is(self, value: f64) -> bool {
-        self.rank() == 0 && self.uniform().is_some_and(|own| own.to_f64() == value)
+        self.rank() == 0 && self.uniform() == Some(Scalar::from_f64(self.dtype(), value))
     }
 
     /// The inputs of a commutative `op`, in both orders.
     fn either(self, op: &str) -> impl Iterator<Item = [Self; 2]> + use<'g> {
         self.operands(op).into_iter().flat_map(|[a, b]| [[a, b], [b, a]])
+    }
+
+    /// The other input, if this is `op` of it and `number`.
+    fn without(self, op: &str, number: f64) -> Option<Self> {
+        self.either(op).find(|[_, own]| own.is(number)).map(|[x, _]| x)
     }
 
     /// The operand and the axes, if this is the reduction `op` with its axes kept.
@@ -58,6 +63,37 @@ fn rectifier(y: Wire) -> Option<Wire> {
     let [tested, edge] = test.operands("GreaterOrEqual")?;
     let is_clip = [tested.id, inner.id, edge.id] == [x.id, x.id, top.id] && top.is(6.0);
     is_clip.then(|| x.apply("Clip", &[zero, top], [], x.shape()))
+}
+
+/// GELU as models spell it: `x (1 + erf …) / 2`, or the same with `tanh`. The half may come first,
+/// last, or have been moved elsewhere.
+fn smooth_rectifier(y: Wire) -> Option<Wire> {
+    if let Some(gelu) = y.without("Mul", 0.5).and_then(|twice| twice.without("Mul", 2.0)) {
+        return gelu.behind(&["Gelu"]).map(|_| gelu);
+    }
+    y.either("Mul").filter(|_| y.dtype() == DType::F32).find_map(|[linear, gate]| {
+        let curve = gate.without("Add", 1.0)?;
+        let (x, approximation) = match curve.behind(&["Erf"]) {
+            Some(scaled) => {
+                let divided = scaled.operands("Div").filter(|[_, root]| root.is(SQRT_2));
+                (divided.map(|[x, _]| x).or_else(|| scaled.without("Mul", FRAC_1_SQRT_2))?, "none")
+            }
+            None => {
+                let cubic = curve.behind(&["Tanh"])?.without("Mul", FRAC_2_PI.sqrt())?;
+                let is_cube = |[x, term]: &[Wire; 2]| {
+                    term.without("Mul", 0.044715).is_some_and(|cube| cube.id == (*x * *x * *x).id)
+                };
+                (cubic.either("Add").find(is_cube)?[0], "tanh")
+            }
+        };
+        let gelu =
+            x.apply("Gelu", &[], [("approximate", Attribute::Text(approximation))], x.shape());
+        if linear.id == x.id {
+            Some(gelu * 2.0)
+        } else {
+            (linear.without("Mul", 0.5)?.id == x.id).then_some(gelu)
+        }
+    })
 }
 
 fn mean(y: Wire) -> Option<Wire> {

@@ -138,17 +138,21 @@ impl<'g> Wire<'g> {
         self.reshape(&shape)
     }
 
+    /// The operand and the permutation, if this is a `Transpose`.
+    fn untransposed(self) -> Option<(Self, Vec<usize>)> {
+        let call = self.graph.producer(self.id, |op| op == "Transpose")?;
+        let [(_, Attribute::Ints(order))] = &call.attributes[..] else { return None };
+        Some((self.graph.wire(call.inputs[0]?), order.iter().map(|&axis| axis as usize).collect()))
+    }
+
     pub fn transpose(self, permutation: &[usize]) -> Self {
         let (own, shape) = (self.shape(), pick(&self.shape(), permutation));
         if permutation.iter().filter(|&&axis| own[axis] != Dim::ONE).is_sorted() {
             return self.reshape(&shape);
         }
-        if let Some(call) = self.graph.producer(self.id, |op| op == "Transpose")
-            && let ([Some(source)], [(_, Attribute::Ints(first))]) =
-                (&call.inputs[..], &call.attributes[..])
-        {
-            let both: Vec<_> = permutation.iter().map(|&axis| first[axis] as usize).collect();
-            return self.graph.wire(*source).transpose(&both);
+        if let Some((source, first)) = self.untransposed() {
+            return source
+                .transpose(&permutation.iter().map(|&axis| first[axis]).collect::<Vec<_>>());
         }
         self.relaid(&Layout::Transpose(permutation.into())).unwrap_or_else(|| {
             self.apply(
@@ -177,6 +181,10 @@ impl<'g> Wire<'g> {
     pub fn slice(self, axis: usize, start: &Dim, length: &Dim, step: usize) -> Self {
         if *length == self.size(axis) && *start == Dim::ZERO && step == 1 {
             return self;
+        }
+        // The transposes before and after a slice often cancel.
+        if let Some((source, order)) = self.untransposed() {
+            return source.slice(order[axis], start, length, step).transpose(&order);
         }
         let graph = self.graph;
         let bounds = [graph.size(start), graph.size(&(start + length * step))];
