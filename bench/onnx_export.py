@@ -15,7 +15,7 @@ import numpy as np
 import onnxruntime as ort
 import zoo
 
-BATCH, LENGTH, ROUNDS = 4, 64, 7
+BATCH, ROUNDS = 4, 7
 
 
 def tensure(*args: object) -> float:
@@ -50,8 +50,10 @@ def main() -> None:
             fast, proof = Path(folder, "fast.onnx"), Path(folder, "c.json")
             optimizing = tensure("opt", source, "-o", fast, "--certificate", proof)
             verifying = tensure("verify", proof, source, fast)
-            (before, after), difference = race([source, fast], zoo.inputs(name, BATCH, LENGTH))
-        times = f"{optimizing:.1f} s | {verifying:.1f} s | {before * 1e3:.1f} ms | {after * 1e3:.1f} ms"
+            feed = zoo.inputs(name, BATCH, 224 if name == "resnet-50" else 64)
+            (before, after), difference = race([source, fast], feed)
+        times = f"{optimizing:.1f} s | {verifying:.1f} s | "
+        times += f"{before * 1e3:.1f} ms | {after * 1e3:.1f} ms"
         print(f"| {name} | {times} | {before / after:.2f} | {difference:.0e} |", flush=True)
 
 

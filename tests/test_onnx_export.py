@@ -219,6 +219,14 @@ def test_gelu_is_found_as_models_spell_it():
     assert exported(f, (single(20) * 3,)) == {"Gelu": 2}
 
 
+def test_quantization_saturates():
+    def f(x, scale, zero):
+        return (np.rint(x / scale) + zero.astype(f32)).astype("u1")
+
+    x = np.tile(f32([nan, inf, -inf, 1e9, -9, 0.25, 0.75, 125.8, -1.25]), 5)
+    assert exported(f, (x, f32(0.5), np.uint8(3))) == {"QuantizeLinear": 1}
+
+
 def test_products_of_bytes_are_exact():
     def f(a, b):
         return a.astype("i4") @ b.astype("i4"), a.astype("i4").sum(1)

@@ -7,7 +7,7 @@
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI, SQRT_2};
 
 use tensure_ir::op::{Binary, Elementwise, Unary};
-use tensure_ir::{DType, Dim, Op, Scalar, Value};
+use tensure_ir::{DType, Dim, Op, Scalar, Type, Value};
 
 use super::graph::Attribute;
 use super::views::pick;
@@ -16,6 +16,9 @@ use super::wire::Wire;
 
 /// `wire`, or the one op that gives the same.
 pub(super) fn condense(wire: Wire) -> Wire {
+    if wire.dtype() == DType::U8 {
+        return quantization(wire).unwrap_or(wire);
+    }
     let idioms = [rectifier, smooth_rectifier, mean, softmax, normalization, gain, offset];
     wire.dtype()
         .is_float()
@@ -93,6 +96,18 @@ fn smooth_rectifier(y: Wire) -> Option<Wire> {
         } else {
             (linear.without("Mul", 0.5)?.id == x.id).then_some(gelu)
         }
+    })
+}
+
+/// `round(x / scale) + zero`, saturated to a byte.
+fn quantization(y: Wire) -> Option<Wire> {
+    let [level, ..] = y.behind(&["Cast"])?.operands::<3>("Where")?[2].operands::<3>("Clip")?;
+    level.either("Add").find_map(|[rounded, zero]| {
+        let [x, scale] = rounded.behind(&["Round"])?.operands("Div")?;
+        let zero = zero.behind(&["Cast"]).filter(|zero| zero.ty() == Type::scalar(DType::U8))?;
+        let fits = scale.ty() == Type::scalar(DType::F32)
+            && level.convert(DType::F32, DType::U8).id == y.id;
+        fits.then(|| y.graph.apply(x.call("QuantizeLinear", &[scale, zero], [], y.ty()))[0])
     })
 }
 
