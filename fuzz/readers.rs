@@ -7,6 +7,8 @@ use std::sync::LazyLock;
 
 use tensure_ir::{Code, Condition, Program, Prover, Result, Verdict};
 use tensure_laws::{Arithmetic, Library, Policy};
+use tensure_onnx::export::export;
+use tensure_onnx::import::Model;
 use tensure_syntax::saved::{Image, Notes};
 
 macro_rules! sample {
@@ -38,6 +40,7 @@ pub fn seeds(reader: &str) -> Vec<Vec<u8>> {
             let sample = include_bytes!("../tests/samples/version1.tsp").to_vec();
             programs().map(|program| image(&program)).chain([sample]).collect()
         }
+        "onnx" => programs().filter_map(|program| export(&program, &[]).ok()).collect(),
         other => panic!("there is no reader {other}"),
     }
 }
@@ -103,6 +106,10 @@ pub fn certificate(bytes: &[u8]) -> bool {
         (String::from_utf8_lossy(bytes), Policy { math: Arithmetic::Real, tolerance: None });
     let verdict = tensure_laws::verify(&text, source, result, library, policy);
     verdict.inspect_err(|error| assert_eq!(error.code(), Code::CertificateRejected)).is_ok()
+}
+
+pub fn onnx(bytes: &[u8]) -> bool {
+    survives(Model::decode(bytes, "fuzz").and_then(|model| model.program()))
 }
 
 /// The bytes as they are, and then with the checksum that lets the reader go on.

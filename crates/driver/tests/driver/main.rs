@@ -4,8 +4,8 @@
 mod buffers;
 mod caching;
 mod mutations;
-mod sharing;
 mod readers;
+mod sharing;
 
 use tensure_driver::{Array, apply};
 use tensure_ir::composite::{self, Arg};

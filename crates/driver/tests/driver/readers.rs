@@ -71,3 +71,8 @@ fn certificates() {
 fn saved_programs() {
     sweep("saved", targets::saved, mutate_bytes, 2000);
 }
+
+#[test]
+fn onnx_models() {
+    sweep("onnx", targets::onnx, mutate_bytes, 1000);
+}
