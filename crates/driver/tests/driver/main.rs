@@ -4,6 +4,7 @@
 mod buffers;
 mod caching;
 mod mutations;
+mod nans;
 mod readers;
 mod sharing;
 
