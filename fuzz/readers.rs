@@ -40,7 +40,8 @@ pub fn seeds(reader: &str) -> Vec<Vec<u8>> {
             let sample = include_bytes!("../tests/samples/version1.tsp").to_vec();
             programs().map(|program| image(&program)).chain([sample]).collect()
         }
-        "onnx" => programs().filter_map(|program| export(&program, &[]).ok()).collect(),
+        // The model of every op is too long to mutate well.
+        "onnx" => programs().take(5).map(|program| export(&program, &[]).unwrap()).collect(),
         other => panic!("there is no reader {other}"),
     }
 }

@@ -146,6 +146,17 @@ def test_the_option_reaches_through_outer_transforms():
         ts.jit(tnp.sqrt, debug_nans="yes")
 
 
+def test_a_pullback_blames_no_residual():
+    def f(x):
+        return tnp.where(x >= 0, tnp.sqrt(x), 0)
+
+    _, pullback = ts.vjp(ts.jit(f, debug_nans=True), f32([4, -1, 0]))
+    same(pullback(f32([1, 1, 1]))[0], [0.25, 0, np.inf])
+    with fails("NOT_FINITE", "backward") as caught:
+        pullback(f32([1, 1, 0]))
+    assert caught.value.line == f.__code__.co_firstlineno + 1
+
+
 def test_a_singular_matrix_is_named(blames):
     def f(a):
         return tnp.linalg.cholesky(a * 2).sum()  # here

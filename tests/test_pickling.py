@@ -71,6 +71,11 @@ def test_a_compiled_program_keeps_its_options():
         compiled(f32([-1]))
 
 
+def test_a_spec_keeps_its_refinement():
+    text = "f32[b, 2*n + 1] > 0.5 and finite"
+    assert str(again(ts.spec(text))) == text
+
+
 def test_decorated_functions_go_by_name():
     for function in (slope, steep, Model.double, Model.scaled):
         assert again(function) is function

@@ -1,5 +1,6 @@
 """How transformed functions pickle: by name if a module has them under it, else by their recipe."""
 
+import copyreg
 import functools
 import inspect
 import sys
@@ -8,9 +9,17 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from tensure._calls import Function, wraps
+from tensure._native import Spec
 
 Reduction = str | tuple[Any, ...]
 T = TypeVar("T", bound=Function)
+
+
+def _spec(text: str) -> Spec:
+    return Spec(text)
+
+
+copyreg.pickle(Spec, lambda spec: (_spec, (str(spec),)))
 
 
 def _named(module: str | None, name: str) -> Any:

@@ -2,7 +2,7 @@
 
 use std::iter::repeat;
 
-use tensure_ir::{Error, Op, Result, Type, ensure, error};
+use tensure_ir::{Builder, Error, Op, Program, Result, Type, ensure, error};
 use tensure_transform as transform;
 
 use crate::scope::{Purpose, located};
@@ -83,13 +83,30 @@ pub fn vjp<E: From<Error>>(
     f: impl FnOnce(&[Array]) -> Result<(Vec<Array>, Vec<Array>), E>,
 ) -> Result<(Vec<Array>, Pullback), E> {
     let (staged, outputs) = stage_with_aux(primals, f)?;
-    let transform::Vjp { forward, backward } =
-        transform::vjp(&staged.program, &every(primals.len()), &outputs).map_err(located)?;
-    let (results, residuals) = staged.call_derived(Ok(forward), (primals, &[]), repeat(false))?;
+    let (program, wrt) = (&staged.program, every(primals.len()));
+    let (results, residuals, backward) = if staged.options.debug_nans {
+        // A residual may hold a NaN that is later masked, and would not say where it was made.
+        let backward = recomputing_pullback(program, &wrt, &outputs).map_err(located)?;
+        (staged.call(primals)?, [primals, &staged.captures].concat(), backward)
+    } else {
+        let transform::Vjp { forward, backward } =
+            transform::vjp(program, &wrt, &outputs).map_err(located)?;
+        let (results, residuals) =
+            staged.call_derived(Ok(forward), (primals, &[]), repeat(false))?;
+        (results, residuals, backward)
+    };
     let weak = primals.iter().map(Array::is_weak).collect();
     let backward = Staged::new(backward, vec![], weak, staged.options.clone());
     let types = results[..outputs.len()].iter().map(Array::ty).collect();
     Ok((results, Pullback { backward, residuals, results: types }))
+}
+
+/// `(parameters…, cotangents of outputs…) → cotangents of wrt…`.
+fn recomputing_pullback(program: &Program, wrt: &[usize], outputs: &[usize]) -> Result<Program> {
+    let (whole, mut builder) = (transform::pullback(program, wrt, outputs)?, Builder::new());
+    let params = builder.params_of(&whole, Type::clone);
+    let results = builder.inline(&whole, &params)?;
+    Ok(builder.finish(&results[program.results().len()..]))
 }
 
 impl Pullback {
