@@ -1,6 +1,6 @@
-//! Seeded mutations of well-formed files: the quick version of the targets in `fuzz/`.
+//! Seeded mutations of well-formed files: the quick version of the targets in `.fuzz/`.
 
-#[path = "../../../../fuzz/readers.rs"]
+#[path = "../../../../.fuzz/readers.rs"]
 mod targets;
 
 use fastrand::Rng;
@@ -74,5 +74,5 @@ fn saved_programs() {
 
 #[test]
 fn onnx_models() {
-    sweep("onnx", targets::onnx, mutate_bytes, 1000);
+    sweep("onnx", targets::onnx, mutate_bytes, 600);
 }

@@ -7,7 +7,7 @@ use tensure_syntax::{print, read_scalar, write_scalar};
 
 use crate::{program, reparse, run};
 
-pub const EVERY_OP: &str = include_str!("../../../../fuzz/every_op.tsr");
+pub const EVERY_OP: &str = include_str!("../../../../.fuzz/every_op.tsr");
 
 #[test]
 fn every_op_with_symbolic_sizes() {

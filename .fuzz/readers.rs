@@ -23,7 +23,7 @@ const PROGRAMS: [&str; 6] = [
     sample!("examples/pendulum.tsr"),
     sample!("tests/samples/version1.tsr"),
     sample!("tests/samples/version1.optimized.tsr"),
-    sample!("fuzz/every_op.tsr"),
+    sample!(".fuzz/every_op.tsr"),
 ];
 
 /// Well-formed inputs of the reader of this name, to start mutating from.
