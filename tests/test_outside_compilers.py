@@ -119,8 +119,14 @@ def test_iree_compiles_once_for_many_calls(iree, monkeypatch, tmp_path):
 def test_a_dtype_that_a_device_gets_wrong_is_refused_by_name(iree, monkeypatch, tmp_path):
     if "vulkan://" not in run(iree / "_runtime_libs/iree-run-module", "--list_devices"):
         outside.missing("a Vulkan device")
-    # This stands for a device that has no f64, and narrows it in silence.
-    wrap_iree(iree, tmp_path, 'set -- "${@/f64-to-f32=false/f64-to-f32=true}"')
+    # This stands for a device that narrows each sum of f64 in silence.
+    steps = [
+        r"%wide\1 = \2",
+        r"%narrow\1 = arith.truncf %wide\1 : f64 to f32",
+        r"%\1 = arith.extf %narrow\1 : f32 to f64",
+    ]
+    edit = f"s/%([0-9]+) = (arith.addf .* : f64)/{' '.join(steps)}/"
+    wrap_iree(iree, tmp_path, f"sed -E -i '{edit}' program.mlir")
     monkeypatch.setenv("TENSURE_IREE_BIN", str(tmp_path))
     script = """
 import numpy as np, tensure as ts

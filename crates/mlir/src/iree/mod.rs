@@ -12,11 +12,13 @@ use crate::Footprint;
 use crate::print::{Failure, Target, outcome, print};
 use crate::tools::{Tool, Workshop};
 
-/// IREE would otherwise narrow `f64` without a word, and run parts of the program while compiling.
-const FLAGS: [&str; 7] = [
+/// IREE would otherwise narrow `f64` without a word. And where it hoists work on constants, a loop
+/// with two results gives wrong values.
+const FLAGS: [&str; 8] = [
     "--iree-input-demote-f64-to-f32=false",
     "--iree-input-demote-i64-to-i32=false",
     "--iree-opt-const-eval=false",
+    "--iree-opt-const-expr-hoisting=false",
     "--mlir-print-op-on-diagnostic=false",
     "program.mlir",
     "-o",

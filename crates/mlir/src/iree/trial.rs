@@ -59,7 +59,7 @@ fn passes(device: Device, dtypes: &[DType]) -> Result<bool> {
         results.push(b.binary(Binary::Max, sum, x)?);
     }
     let program = b.finish(&results);
-    match Iree::compile(&program, device)?.launch(&args) {
+    match Iree::compile(&program, device).and_then(|compiled| compiled.launch(&args)) {
         Ok(found) => Ok(found == tensure_interp::run(&program, &args)?),
         Err(error) if error.code() == Code::Unsupported => device.find().map(|()| false),
         Err(error) => Err(error),

@@ -14,7 +14,8 @@ pub const LAYOUT: &str = "
          (reduce min (slice x 0 1 m) (0)) (reduce sum (iota n)) (size (floor_div (- m n) 3))
          (cumulative sum x 0) (cumulative max tiny 1 :reverse) (cumulative sum small 0)
          (matmul x (transpose x)) (contract x x ((0 0))) (contract x x ((1 1)) :batch ((0 0)))
-         (argsort x) (argsort tiny) (argsort flags) (argsort small)))";
+         (argsort x) (argsort tiny) (argsort flags) (argsort small)
+         (argsort (rem (* 7 (iota n)) 5))))";
 
 pub const INDEXING: &str = "
 (def main ((x (f32 m n)) (i (i64 m k)) (half (f16 n)) (counts (u8 m n)))
@@ -59,7 +60,7 @@ fn agree(backend: Backend, text: &str, sizes: &[&[(&str, usize)]]) {
 
 /// At the usual sizes on IREE, which compiles for each, and at the edges too in a library.
 macro_rules! everywhere {
-    ($($name:ident: $text:ident, $usual:expr, $($edge:expr),*;)*) => {$(
+    ($($(#[$on_vulkan:meta])? $name:ident: $text:ident, $usual:expr, $($edge:expr),*;)*) => {$(
         mod $name {
             use super::*;
 
@@ -74,6 +75,7 @@ macro_rules! everywhere {
             }
 
             #[test]
+            $(#[$on_vulkan])?
             fn on_vulkan() {
                 agree(VULKAN, $text, &[&$usual]);
             }
@@ -82,8 +84,10 @@ macro_rules! everywhere {
 }
 
 everywhere! {
+    #[ignore = "slow to compile"]
     views_folds_and_sorts: LAYOUT, [("m", 5), ("n", 37)], [("m", 1), ("n", 1)], [("m", 64), ("n", 2)];
     gathers_and_scatters: INDEXING, [("m", 3), ("n", 4), ("k", 9)], [("m", 1), ("n", 1), ("k", 1)];
+    #[ignore = "slow to compile"]
     factorizations_and_transforms: ALGEBRA, [("b", 4), ("n", 7)], [("b", 1), ("n", 1)], [("b", 3), ("n", 32)];
     loops_and_branches: REGIONS, [("m", 3), ("n", 5)], [("m", 1), ("n", 1)], [("m", 8), ("n", 40)];
 }

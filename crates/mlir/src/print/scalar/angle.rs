@@ -84,6 +84,6 @@ fn reduce(x: Var) -> (Var, Var) {
 fn product<'w>(a: Var<'w>, b: Var<'w>) -> (Var<'w>, Var<'w>) {
     let halves = |x: Var<'w>| (x & 0xffff_ffff, x >> 32);
     let ((a0, a1), (b0, b1)) = (halves(a), halves(b));
-    let (inner, carry) = halves(a1 * b0 + (a0 * b0 >> 32));
+    let (inner, carry) = halves(a1 * b0 + ((a0 * b0) >> 32));
     (a * b, a1 * b1 + carry + ((a0 * b1 + inner) >> 32))
 }
