@@ -14,6 +14,7 @@ mod hartley;
 mod library;
 mod onnx;
 mod optimizer;
+mod outside;
 mod programs;
 mod tape;
 
