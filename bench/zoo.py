@@ -60,6 +60,16 @@ def inputs(name: str, batch: int, length: int) -> dict[str, np.ndarray]:
     return {key: made[key] for key in MODELS[name].inputs}
 
 
+def agree(name: str, ours: np.ndarray, theirs: np.ndarray) -> bool:
+    """Whether two results are as close as the model's arithmetic allows.
+
+    A quantized model rounds its activations to 8 bits, so a change in a last bit can move a step.
+    """
+    tolerance = 0.05 if "quantized" in name else 1e-4
+    same_type = (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
+    return same_type and bool(np.abs(ours - theirs).max() <= tolerance * np.abs(theirs).max())
+
+
 @functools.cache
 def module(name: str) -> Any:
     """The model in evaluation mode, as a module from its inputs, in order, to one tensor."""

@@ -6,8 +6,6 @@ import tomllib
 from pathlib import Path
 
 import outside
-import pytest
-
 import tensure as ts
 
 torch = outside.package("torch")
@@ -19,12 +17,6 @@ except importlib.metadata.PackageNotFoundError:
     project = tomllib.loads((Path(__file__).parent.parent / "pyproject.toml").read_text())
     for name, target in project["project"]["entry-points"]["torch_dynamo_backends"].items():
         torch._dynamo.register_backend(pkgutil.resolve_name(target), name)
-
-
-@pytest.fixture(autouse=True)
-def fresh_torch():
-    torch.manual_seed(0)
-    torch.compiler.reset()
 
 
 def matches(got, want, tolerance=1e-5, what=""):

@@ -7,11 +7,9 @@ import re
 from pathlib import Path
 
 import pytest
-from torch_checks import fresh_torch, matches, torch  # noqa: F401
 
 import tensure as ts
-from tensure._torch.aten import RULES
-from tensure._torch.walk import decompositions, name_of
+from torch_checks import matches, torch
 
 NAMES = {"torch": torch, "F": torch.nn.functional, "aten": torch.ops.aten, "inf": torch.inf}
 
@@ -108,6 +106,7 @@ GRADIENTS = {
         F.layer_norm(x, (4,), v, m[0]); F.layer_norm(image, (5, 7)); F.group_norm(image, 2, v, m[0])
         F.batch_norm(image, x[0].detach(), x[1].detach() ** 2, v, m[0]); F.instance_norm(image)
         F.batch_norm(image, None, None, v, m[0], True); F.rms_norm(x, (4,), v)
+        torch._weight_norm(m, v[:, None], 0)
         F.scaled_dot_product_attention(image, image[:, :2] * 2, image[:, 2:], enable_gqa=True)
         F.scaled_dot_product_attention(image, image, image, is_causal=True, scale=0.3)
         F.scaled_dot_product_attention(x[None], m[None], m[None], b)
@@ -152,6 +151,9 @@ def test_values_and_gradients_are_pytorchs(name, door):
 
 
 def test_the_manual_lists_the_core_ops_that_are_refused():
+    from tensure._torch.aten import RULES
+    from tensure._torch.walk import decompositions, name_of
+
     schemas = torch._C._dispatch_get_all_op_names()
     names = [
         name.removeprefix("aten::").split(".") for name in schemas if name.startswith("aten::")

@@ -6,10 +6,9 @@ import re
 from pathlib import Path
 
 import pytest
-from checks import fails
-from torch_checks import fresh_torch, matches, torch  # noqa: F401
 
-from tensure._torch import backend
+from checks import fails
+from torch_checks import matches, torch
 
 nn = torch.nn
 compiled = functools.partial(torch.compile, backend="tensure", fullgraph=True)
@@ -30,6 +29,8 @@ def test_training_follows_eager_mode_through_changes_of_batch_size():
 
 
 def test_weights_are_read_in_place_forward_and_backward(monkeypatch):
+    from tensure._torch import backend
+
     calls, jitted = [], backend.Jitted
 
     def spied(*args, **keywords):
@@ -47,6 +48,22 @@ def test_weights_are_read_in_place_forward_and_backward(monkeypatch):
     layer.weight.data.mul_(3)
     layer.bias.data = torch.randn(3)
     matches(model(x), layer(x))
+
+
+def test_the_fused_layers_of_inference_run():
+    first = nn.TransformerEncoderLayer(8, 2, 16, batch_first=True).eval()
+    second = nn.TransformerEncoderLayer(8, 2, 16, 0, "gelu", batch_first=True, norm_first=True)
+    attention, x = first.self_attn, torch.randn(2, 3, 8)
+    padding, causal = torch.tensor([[0, 0, 1], [0, 0, 0]]) > 0, torch.ones(3, 3).triu(1) > 0
+    projections = attention.in_proj_weight, attention.in_proj_bias, *attention.out_proj.parameters()
+
+    def f(x):
+        y = second(first(x, src_key_padding_mask=padding), src_mask=causal)
+        return y, torch._native_multi_head_attention(y, y, y, 8, 2, *projections)
+
+    second.eval()
+    with torch.no_grad():
+        matches(compiled(f)(x), f(x))
 
 
 def test_results_have_the_strides_and_the_aliases_of_eager_mode():

@@ -9,12 +9,13 @@ import sys
 
 import numpy as np
 import pytest
-from checks import fails, same
-from torch_checks import fresh_torch, matches, torch  # noqa: F401
 
 import tensure as ts
+from checks import fails, same
+from torch_checks import matches, torch
 
 nn, Dim = torch.nn, torch.export.Dim
+ONES = torch.ones(2)
 
 
 def test_importing_tensure_does_not_import_torch():
@@ -173,6 +174,21 @@ def test_branches_and_loops_stay_in_the_program():
     program = ts.from_torch(f, (torch.ones(3),), ({0: Dim("n")},))
     same(program(torch.ones(2)), [64, 64])
     matches(program(-torch.ones(4)), torch.ones(4).cos() * 64)
+
+
+def test_no_gradient_flows_out_of_a_no_grad_block():
+    def f(x):
+        with torch.no_grad():
+            y = x * 2
+        return (y * x).sum()
+
+    exported = torch.export.export(type("F", (nn.Module,), {"forward": staticmethod(f)})(), (ONES,))
+    text = str(exported)
+    with torch.no_grad():
+        programs = ts.from_torch(f, (ONES,)), ts.from_torch(exported)
+    for program in programs:
+        same(ts.grad(program)(ONES.numpy()), [2, 2])
+    assert str(exported) == text
 
 
 def test_one_error_lists_all_that_is_missing_at_the_users_line():

@@ -4,10 +4,10 @@ import copy
 import pickle
 
 import numpy as np
-from checks import fails
-from torch_checks import fresh_torch, matches, torch  # noqa: F401
 
 import tensure as ts
+from checks import fails
+from torch_checks import matches, torch
 
 
 def test_derivatives_of_the_first_and_second_order_flow_through():

@@ -32,6 +32,7 @@ def from_torch(
     arguments, and returns the pair of its result and that dict, updated.
     """
     require_torch()
-    from tensure._torch.export import convert, export
+    from tensure._torch.convert import convert
+    from tensure._torch.export import export
 
     return convert(export(module, args, kwargs, dynamic_shapes), bool(state))

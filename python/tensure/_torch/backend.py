@@ -74,7 +74,8 @@ def _final_views(module: GraphModule) -> tuple[GraphModule, list[Node]]:
     Gives them as a function of the graph's arguments and of some of its values, and those values.
     """
     output = module.graph.output_node()
-    views, computed, pending = set(), {}, list(output.all_input_nodes)
+    views, pending = set(), list(output.all_input_nodes)
+    computed: dict[Node, None] = {}
     while pending:
         node = pending.pop()
         if viewed_by(node) is None:
@@ -125,7 +126,8 @@ class _Compiled:
         return [apply("transpose", x, order) if order else x for x, order in results]
 
     def __call__(self, args: list[Any]) -> Any:
-        numbers, arrays = [], []
+        numbers: list[Any] = []
+        arrays: list[Any] = []
         for arg, order in zip(args, self._inputs, strict=True):
             if isinstance(arg, torch.Tensor):
                 numbers.append(None)

@@ -72,7 +72,7 @@ class _Call(torch.autograd.Function):
 
 
 def _call(kernel: _Kernel, leaves: Leaves) -> Any:
-    return _Call.apply(kernel, *leaves)  # type: ignore[no-untyped-call]
+    return _Call.apply(kernel, *leaves)
 
 
 def _positions(flags: Sequence[bool]) -> tuple[int, ...]:

@@ -69,8 +69,8 @@ def memory_order(tensor: torch.Tensor) -> tuple[int, ...] | None:
     """The axes of an example tensor from its longest stride down, unless it is row-major."""
 
     def hint(size: Any) -> int:
-        known: int | None = size.node.hint if isinstance(size, torch.SymInt) else size
-        return known or 0
+        known: Any = size.node.hint if isinstance(size, torch.SymInt) else size
+        return int(known or 0)
 
     strides, sizes = map(hint, tensor.stride()), map(hint, tensor.shape)
     # Among equal strides, an axis of one element is the inner one.

@@ -141,7 +141,7 @@ class Walk:
                 self._values[node] = value = next(given)
                 self._learn_sizes(node.meta.get("val"), value)
             elif node.op == "get_attr":
-                held = functools.reduce(getattr, node.target.split("."), module)
+                held: Any = functools.reduce(getattr, node.target.split("."), module)
                 is_tensor = isinstance(held, torch.Tensor)
                 self._values[node] = _native.constant(to_numpy(held), None) if is_tensor else held
             elif node.op == "call_function":

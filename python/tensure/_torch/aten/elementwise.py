@@ -57,20 +57,6 @@ rules(
     {f"{op}.Tensor {op}.Scalar": library(name) for op, name in _COMPARISONS.items()},
     Operands.COMPARED,
 )
-rules(
-    {
-        "add.Tensor add.Scalar": lambda x, y, alpha: apply("add", x, scaled(y, alpha)),
-        "sub.Tensor sub.Scalar": lambda x, y, alpha: apply("subtract", x, scaled(y, alpha)),
-        "ldexp.Tensor": lambda x, exponent: x * apply("exp2", exponent),
-        "floor": lambda x: apply("floor", fixed(x)),
-        "ceil": lambda x: apply("ceil", fixed(x)),
-        "trunc": lambda x: apply("trunc", fixed(x)),
-        "round round.decimals": lambda x, decimals=0: apply("round", fixed(x), decimals),
-        "floor_divide": lambda x, y: divide(x, y, "floor"),
-        "gelu": lambda x, approximate: apply("gelu", x, approximate == "tanh"),
-    },
-    Operands.WIDENED,
-)
 
 
 def scaled(x: Any, factor: Any) -> Any:
@@ -105,3 +91,19 @@ def elu(x: Any, alpha: float, scale: float, input_scale: float) -> Any:
     if input_scale == 1:
         return scaled(apply("elu", x, alpha), scale)
     return scaled(apply("where", x > 0, x, apply("expm1", x * input_scale) * alpha), scale)
+
+
+rules(
+    {
+        "add.Tensor add.Scalar": lambda x, y, alpha: apply("add", x, scaled(y, alpha)),
+        "sub.Tensor sub.Scalar": lambda x, y, alpha: apply("subtract", x, scaled(y, alpha)),
+        "ldexp.Tensor": lambda x, exponent: x * apply("exp2", exponent),
+        "floor": lambda x: apply("floor", fixed(x)),
+        "ceil": lambda x: apply("ceil", fixed(x)),
+        "trunc": lambda x: apply("trunc", fixed(x)),
+        "round round.decimals": lambda x, decimals=0: apply("round", fixed(x), decimals),
+        "floor_divide": lambda x, y: divide(x, y, "floor"),
+        "gelu": lambda x, approximate: apply("gelu", x, approximate == "tanh"),
+    },
+    Operands.WIDENED,
+)

@@ -6,6 +6,8 @@ import numpy as np
 
 from tensure._torch.aten.creation import dropout
 from tensure._torch.aten.layout import is_size
+from tensure._torch.aten.products import linear
+from tensure._torch.aten.reductions import norm
 from tensure._torch.aten.table import Operands, cast, fixed, pulled_back, rule, vector
 from tensure._tracing import apply
 
@@ -64,6 +66,18 @@ def batch_norm(
     return y if bias is None else y + per_channel(bias), nothing, nothing
 
 
+@rule("_weight_norm_interface_backward")
+def weight_norm_backward(grad: Any, direction: Any, length: Any, _norms: Any, axis: int) -> Any:
+    others = [other for other in range(grad.ndim) if other != axis % grad.ndim]
+
+    def weight(direction: Any, length: Any) -> Any:
+        return direction * (
+            length / (norm(direction, 2, others, True) if others else abs(direction))
+        )
+
+    return pulled_back(weight, grad, direction, length)
+
+
 def _scores(q: Any, k: Any, mask: Any, is_causal: bool, scale: float | None) -> Any:
     scores = apply("matmul", q, _for_heads(k, q).mT)
     scores = _wide(scores) * (q.shape[-1] ** -0.5 if scale is None else scale)
@@ -103,3 +117,51 @@ def flash_attention(
 def flash_attention_backward(grad: Any, q: Any, k: Any, v: Any, *rest: Any, walk: "Walk") -> Any:
     _result, _logsumexp, *settings = rest
     return pulled_back(lambda *qkv: flash_attention(*qkv, *settings, walk=walk)[0], grad, q, k, v)
+
+
+_KEY_PADDING = 1
+
+
+@rule("_native_multi_head_attention")
+def multi_head_attention(
+    query: Any, key: Any, value: Any, width: int, heads: int, *rest: Any
+) -> tuple[Any, Any]:
+    """What `nn.MultiheadAttention` runs without gradients. Its mask is true at hidden keys."""
+    in_weight, in_bias, out_weight, out_bias, mask, needs_weights, averages, mask_kind = rest
+    parts = zip(
+        (query, key, value), *(apply("split", x, 3, 0) for x in (in_weight, in_bias)), strict=True
+    )
+    q, k, v = (
+        apply("swapaxes", apply("reshape", y, [*y.shape[:2], heads, width // heads]), 1, 2)
+        for y in (linear(*part) for part in parts)
+    )
+    if mask is not None:
+        mask = apply("expand_dims", mask, [1, 2] if mask_kind == _KEY_PADDING else []) == 0
+    weights = softmax(_scores(q, k, mask, False, None), -1)
+    mixed = apply("swapaxes", apply("matmul", cast(weights, v.dtype), v), 1, 2)
+    result = linear(apply("reshape", mixed, query.shape), out_weight, out_bias)
+    if not needs_weights:
+        return result, None
+    return result, apply("mean", weights, 1) if averages else weights
+
+
+@rule("_transformer_encoder_layer_fwd")
+def encoder_layer(x: Any, width: int, heads: int, *rest: Any) -> Any:
+    """What `nn.TransformerEncoderLayer` runs without gradients."""
+    projections, (uses_gelu, norms_first, eps), (mask, mask_kind) = rest[:4], rest[4:7], rest[15:]
+    first_norm, second_norm, up, down = (rest[at : at + 2] for at in range(7, 15, 2))
+
+    def attend(x: Any) -> Any:
+        settings = mask, False, False, mask_kind
+        return multi_head_attention(x, x, x, width, heads, *projections, *settings)[0]
+
+    def feed(x: Any) -> Any:
+        hidden = linear(x, *up)
+        return linear(apply("gelu", hidden, False) if uses_gelu else apply("relu", hidden), *down)
+
+    for block, (gain, bias) in (attend, first_norm), (feed, second_norm):
+        if norms_first:
+            x = x + block(apply("layer_norm", x, [width], gain, bias, eps))
+        else:
+            x = apply("layer_norm", x + block(x), [width], gain, bias, eps)
+    return x

@@ -28,28 +28,6 @@ from tensure._tracing import apply
 if TYPE_CHECKING:
     from tensure._torch.walk import Walk
 
-rules(
-    {
-        "alias clone _to_copy lift_fresh_copy prims.convert_element_type": lambda x: x,
-        "detach": fixed,
-        "view view_copy _unsafe_view": library("reshape"),
-        "permute permute_copy": library("transpose"),
-        "unsqueeze": library("expand_dims"),
-        "diagonal": library("diagonal"),
-        "repeat": library("tile"),
-        "flip": lambda x, axes: apply("flip", vector(x), axes),
-        "copy": lambda x, new: apply("broadcast_to", new, x.shape),
-        "select.int": lambda x, axis, at: apply("getitem", x, *along(x, axis, at)),
-        "select_scatter": lambda x, new, axis, at: apply("setitem", x, new, *along(x, axis, at)),
-        "narrow_copy": lambda x, axis, at, count: narrow(narrow(x, axis, at, None), axis, 0, count),
-        "unbind_copy.int": lambda x, axis: [
-            apply("getitem", x, *along(x, axis, at)) for at in range(x.shape[axis])
-        ],
-        "tril": library("tril"),
-        "triu": library("triu"),
-    }
-)
-
 
 def _span(start: Any, stop: Any, step: int) -> slice:
     # An open end is spelled as the greatest integer, which no symbolic size should be compared to.
@@ -222,3 +200,26 @@ def storage_offset(*, node: Node, walk: "Walk") -> Any:
 @rule("sym_is_contiguous")
 def is_contiguous(*, node: Node) -> bool:
     return bool(node.meta["val"])
+
+
+rules(
+    {
+        "alias clone _to_copy lift_fresh_copy prims.convert_element_type": lambda x: x,
+        "detach": fixed,
+        "view view_copy _unsafe_view": library("reshape"),
+        "permute permute_copy": library("transpose"),
+        "unsqueeze": library("expand_dims"),
+        "diagonal": library("diagonal"),
+        "repeat": library("tile"),
+        "flip": lambda x, axes: apply("flip", vector(x), axes),
+        "copy": lambda x, new: apply("broadcast_to", new, x.shape),
+        "select.int": lambda x, axis, at: apply("getitem", x, *along(x, axis, at)),
+        "select_scatter": lambda x, new, axis, at: apply("setitem", x, new, *along(x, axis, at)),
+        "narrow_copy": lambda x, axis, at, count: narrow(narrow(x, axis, at, None), axis, 0, count),
+        "unbind_copy.int": lambda x, axis: [
+            apply("getitem", x, *along(x, axis, at)) for at in range(x.shape[axis])
+        ],
+        "tril": library("tril"),
+        "triu": library("triu"),
+    }
+)

@@ -36,32 +36,6 @@ rules(
     },
     Operands.WIDENED,
 )
-rules(
-    {
-        "amax max": _reduction("max"),
-        "amin min": _reduction("min"),
-        "argmax": _reduction("argmax"),
-        "argmin": _reduction("argmin"),
-        "any any.dim any.dims": lambda x, axes=None, keepdim=False: apply(
-            "any", vector(x), axes, keepdim
-        ),
-        "max.dim": lambda *args: (reduce("max", *args), reduce("argmax", *args)),
-        "min.dim": lambda *args: (reduce("min", *args), reduce("argmin", *args)),
-        "var.dim var.correction": lambda *args: _spread("var", *args),
-        "std.dim std.correction": lambda *args: _spread("std", *args),
-        "var_mean.correction": lambda x, axes, correction, keepdim: (
-            _spread("var", x, axes, correction, keepdim),
-            reduce("mean", x, axes, keepdim),
-        ),
-        "sort": lambda x, axis, descending: sort(x, axis, descending),
-        "sort.stable": lambda x, _, axis, descending: sort(x, axis, descending),
-        "topk": lambda x, k, axis, largest: [
-            narrow(part, axis, 0, k) for part in sort(x, axis, largest)
-        ],
-        "cummax": lambda x, axis: _running_extreme("cummax", vector(x), axis),
-        "cummin": lambda x, axis: _running_extreme("cummin", vector(x), axis),
-    }
-)
 
 
 @rule("linalg_vector_norm", Operands.WIDENED)
@@ -112,3 +86,31 @@ def searchsorted(table: Any, x: Any, _: bool, right: bool, side: str | None, sor
         return vmap(search)(table, x) if table.ndim > 1 else apply("searchsorted", table, x, side)
 
     return search(table, x)
+
+
+rules(
+    {
+        "amax max": _reduction("max"),
+        "amin min": _reduction("min"),
+        "argmax": _reduction("argmax"),
+        "argmin": _reduction("argmin"),
+        "any any.dim any.dims": lambda x, axes=None, keepdim=False: apply(
+            "any", vector(x), axes, keepdim
+        ),
+        "max.dim": lambda *args: (reduce("max", *args), reduce("argmax", *args)),
+        "min.dim": lambda *args: (reduce("min", *args), reduce("argmin", *args)),
+        "var.dim var.correction": lambda *args: _spread("var", *args),
+        "std.dim std.correction": lambda *args: _spread("std", *args),
+        "var_mean.correction": lambda x, axes, correction, keepdim: (
+            _spread("var", x, axes, correction, keepdim),
+            reduce("mean", x, axes, keepdim),
+        ),
+        "sort": lambda x, axis, descending: sort(x, axis, descending),
+        "sort.stable": lambda x, _, axis, descending: sort(x, axis, descending),
+        "topk": lambda x, k, axis, largest: [
+            narrow(part, axis, 0, k) for part in sort(x, axis, largest)
+        ],
+        "cummax": lambda x, axis: _running_extreme("cummax", vector(x), axis),
+        "cummin": lambda x, axis: _running_extreme("cummin", vector(x), axis),
+    }
+)

@@ -66,7 +66,7 @@ def rule(names: str, operands: Operands = Operands.GIVEN) -> Callable[[F], F]:
     return register
 
 
-def rules(table: dict[str, Callable[..., Any]], operands: Operands = Operands.GIVEN) -> None:
+def rules(table: dict[str, Any], operands: Operands = Operands.GIVEN) -> None:
     for names, function in table.items():
         rule(names, operands)(function)
 
@@ -97,7 +97,7 @@ def vector(x: Any) -> Any:
     return apply("atleast", x, 1)
 
 
-def along(x: Any, axis: int, item: Any) -> tuple[Any, ...]:
+def along(x: Any, axis: int, item: Any) -> Any:
     """The index that takes `item` from one axis of `x`."""
     return (WHOLE,) * (axis % x.ndim) + (item,)
 
