@@ -63,11 +63,14 @@ def inputs(name: str, batch: int, length: int) -> dict[str, np.ndarray]:
 def agree(name: str, ours: np.ndarray, theirs: np.ndarray) -> bool:
     """Whether two results are as close as the model's arithmetic allows.
 
-    A quantized model rounds its activations to 8 bits, so a change in a last bit can move a step.
+    The quantized model rounds its activations to 8 bits, and is about 16% from the float one.
+    One activation that rounds the other way can move its result by half of that.
     """
-    tolerance = 0.05 if "quantized" in name else 1e-4
-    same_type = (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
-    return same_type and bool(np.abs(ours - theirs).max() <= tolerance * np.abs(theirs).max())
+    if (ours.shape, ours.dtype) != (theirs.shape, theirs.dtype):
+        return False
+    if "quantized" in name:
+        return bool(np.linalg.norm(ours - theirs) <= 0.12 * np.linalg.norm(theirs))
+    return bool(np.abs(ours - theirs).max() <= 1e-4 * np.abs(theirs).max())
 
 
 @functools.cache

@@ -52,6 +52,7 @@ VALUES = {
         ~i; ~b; i & 6; i | j; i ^ j; j << 2; b & ~b; torch.logical_xor(x, i); x.floor(); x.ceil()
         x.trunc(); x.view(torch.int32); (odd - inf).nan_to_num(-inf, 0, -inf).softmax(0)
         torch.full((2, 3), -inf).log_softmax(1); torch.addmm(odd, x, m, beta=0); i @ i.T
+        F.conv_transpose1d(i, i[:, None], stride=2)
     """,
     "creation and layout": """
         torch.arange(5); torch.arange(1, 2, 0.25); torch.arange(7, -3, -3, dtype=torch.int32)

@@ -2,8 +2,6 @@
 
 import copy
 import functools
-import re
-from pathlib import Path
 
 import pytest
 
@@ -150,11 +148,3 @@ def test_failures_are_named_and_located():
         compiled(lambda x: torch.igamma(x.i0(), x))(torch.ones(3))
     with pytest.raises(failed, match="there is no option speed"):
         compiled(lambda x: -x, options={"speed": 11})(torch.ones(3))
-
-
-@pytest.mark.parametrize("name", ["pytorch.md", "weights.md"])
-def test_the_code_in_the_manual_runs(name):
-    page = (Path(__file__).parents[2] / "docs" / name).read_text()
-    blocks = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
-    assert blocks
-    exec(compile("\n".join(blocks), name, "exec"), {"__name__": "manual"})

@@ -37,9 +37,10 @@ def export(
             exported = _exported(module, args, kwargs, dynamic_shapes)
         core = torch.export.default_decompositions().materialize()
         with _no_grad_spelled_out(exported.graph_module):
-            return exported.run_decompositions(decompositions(core))
+            exported = exported.run_decompositions(decompositions(core))
     except Exception as error:
         raise _explained(error) from error
+    return exported
 
 
 def _exported(module: Any, args: Any, kwargs: Any, dynamic_shapes: Any) -> ExportedProgram:

@@ -64,13 +64,13 @@ def scaled(x: Any, factor: Any) -> Any:
 
 
 @rule("div.Tensor_mode div.Scalar_mode", Operands.WIDENED)
-def divide(x: Any, y: Any, rounding: str | None) -> Any:
+def divide(x: Any, y: Any, rounding: str | None, *, dtype: Dtype) -> Any:
     if rounding is None:
         return apply("divide", x, y)
     x, y = fixed(x), fixed(y)
     if rounding == "floor":
         return apply("floor_divide", x, y)
-    return apply("trunc", x / y) if is_float(x.dtype) else (x - apply("fmod", x, y)) // y
+    return apply("trunc", cast(x / y, dtype)) if is_float(dtype) else (x - apply("fmod", x, y)) // y
 
 
 @rule("sign")
@@ -102,7 +102,7 @@ rules(
         "ceil": lambda x: apply("ceil", fixed(x)),
         "trunc": lambda x: apply("trunc", fixed(x)),
         "round round.decimals": lambda x, decimals=0: apply("round", fixed(x), decimals),
-        "floor_divide": lambda x, y: divide(x, y, "floor"),
+        "floor_divide": lambda x, y, *, dtype: divide(x, y, "floor", dtype=dtype),
         "gelu": lambda x, approximate: apply("gelu", x, approximate == "tanh"),
     },
     Operands.WIDENED,

@@ -104,6 +104,7 @@ def along(x: Any, axis: int, item: Any) -> Any:
 
 def pulled_back(f: Callable[..., Any], cotangent: Any, *primals: Any) -> Any:
     """The cotangents of the arguments of `f`: how a backward op is spelled by its forward op."""
+    assert all(is_float(x.dtype) for x in primals), "the cotangent of an integer is always zero"
     result, pullback = vjp(f, *primals)
     return pullback(cast(cotangent, result.dtype))
 

@@ -4,8 +4,11 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from tensure._torch.aten.indexing import scatter
-from tensure._torch.aten.table import WHOLE, Operands, pulled_back, rule
+from tensure._torch.aten.table import WHOLE, Operands, cast, pulled_back, rule
+from tensure._torch.tensors import is_float
 from tensure._tracing import apply
 
 
@@ -27,6 +30,9 @@ def convolution(
 ) -> Any:
     if not transposed:
         return apply("conv", x, weight, bias, stride, padding, dilation, groups)
+    if not is_float(x.dtype):
+        # Integers have no pullback. Their sums are exact in float64 up to 2**53.
+        x, weight = (cast(each, np.dtype(np.float64)) for each in (x, weight))
     rank = weight.ndim - 2
     settings = [_each(setting, rank) for setting in (stride, padding, dilation, extra)]
     axes = zip(x.shape[2:], weight.shape[2:], *settings, strict=True)
