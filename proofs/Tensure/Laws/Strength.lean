@@ -10,4 +10,9 @@ theorem «pow-two» : Statement.«pow-two» := by
 
 theorem «div-two» : Statement.«div-two» := by scalars
 
+theorem «rectify» : Statement.«rectify» := by
+  have select_ofBool {α : Type} (c : Bool) (x y : α) :
+      Word.select (Word.ofBool c) x y = if c then x else y := by cases c <;> rfl
+  scalars [select_ofBool, larger, Word.max]
+
 end Tensure.Proof
