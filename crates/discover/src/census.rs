@@ -6,6 +6,7 @@ use std::cmp::Reverse;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use tensure_ir::{Kind, Node, Op, Program, Result, Value};
+use tensure_laws::Arithmetic;
 use tensure_laws::parts::Family;
 use tensure_syntax::write_scalar;
 
@@ -58,7 +59,7 @@ pub(crate) struct Census<'t> {
     terrain: &'t Terrain,
     pub rows: Vec<Row>,
     /// By level and root, the occurrences of the patterns that some true law rewrites.
-    settled: FxHashMap<(usize, Value), Vec<Vec<Value>>>,
+    settled: FxHashMap<(usize, Value), Vec<(Vec<Value>, Arithmetic)>>,
 }
 
 impl<'t> Census<'t> {
@@ -92,9 +93,9 @@ impl<'t> Census<'t> {
     }
 
     /// Notes that a true law rewrites the pattern of this row.
-    pub fn settle(&mut self, row: usize) {
+    pub fn settle(&mut self, row: usize, arithmetic: Arithmetic) {
         for Cut { level, nodes } in &self.rows[row].cuts {
-            self.settled.entry((*level, nodes[0])).or_default().push(nodes.clone());
+            self.settled.entry((*level, nodes[0])).or_default().push((nodes.clone(), arithmetic));
         }
     }
 
@@ -102,7 +103,11 @@ impl<'t> Census<'t> {
     pub fn is_open(&self, row: usize) -> bool {
         self.rows[row].cuts.iter().any(|Cut { level, nodes }| {
             let inner = nodes.iter().filter_map(|&node| self.settled.get(&(*level, node)));
-            !inner.flatten().any(|inner| inner.iter().all(|node| nodes.contains(node)))
+            !inner.flatten().any(|(inner, arithmetic)| {
+                // What is true of all terms over the reals may be exact for one number.
+                let is_sharper = *arithmetic == Arithmetic::Real && inner.len() == nodes.len();
+                !is_sharper && inner.iter().all(|node| nodes.contains(node))
+            })
         })
     }
 
@@ -215,6 +220,10 @@ impl Reader<'_> {
         }
         let family = Family::of(self.level.op(value))?;
         let mut operands = self.level.operands(value).to_vec();
+        // A number stands for a whole tensor of it already.
+        if family == Family::Broadcast && self.number(operands[0]).is_some() {
+            return None;
+        }
         if family.commutes() {
             operands.sort_by_cached_key(|&operand| self.rank(operand));
         }

@@ -142,8 +142,11 @@ impl Discovery {
             for (row, verdict) in
                 rows.into_iter().zip(run.judge(&phase("judging"), &drafts, terrain)?)
             {
-                if verdict.is_true() {
-                    census.settle(row);
+                // With more of its products in sight, a law that does not pay may come to.
+                let is_unpaid = verdict.fell.as_ref().is_some_and(|fall| fall.stage == Stage::Gain);
+                let multiplies = census.rows[row].pattern.head() == Some("contract");
+                if verdict.is_true() && !(is_unpaid && multiplies) {
+                    census.settle(row, verdict.law.arithmetic);
                 }
                 report.verdicts.push(verdict);
             }

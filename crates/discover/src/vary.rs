@@ -4,13 +4,22 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use tensure_ir::op::{Elementwise, Layout, Source};
-use tensure_ir::{Builder, DType, Dim, Literal, Node, Op, Program, Type};
+use tensure_ir::{Builder, DType, Dim, Literal, Node, Op, Program, Scalar, Type};
 
 /// A size up to this may be a window or a pad, and is small enough already.
 const SMALL: usize = 3;
 
 /// `program` with another dtype for each of its own.
 pub(crate) fn recast(program: &Program, new: impl Fn(DType) -> DType) -> Option<Program> {
+    recast_with(program, new, |number| number)
+}
+
+/// The same, with `restore` of each element of a constant.
+pub(crate) fn recast_with(
+    program: &Program,
+    new: impl Fn(DType) -> DType,
+    restore: impl Fn(Scalar) -> Scalar,
+) -> Option<Program> {
     let mut builder = Builder::new();
     let params = builder.params_of(program, |ty| ty.with_dtype(new(ty.dtype)));
     let results = builder.rewrite(program, &params, |builder, node, args| match &node.op {
@@ -18,7 +27,8 @@ pub(crate) fn recast(program: &Program, new: impl Fn(DType) -> DType) -> Option<
             builder.apply_all(Op::Elementwise(Elementwise::Cast(new(*to))), args)
         }
         Op::Source(Source::Constant(old)) => {
-            let literal = Literal::from_scalars(new(old.dtype()), old.shape(), old.elements())?;
+            let literal =
+                Literal::from_scalars(new(old.dtype()), old.shape(), old.elements().map(&restore))?;
             Ok(vec![builder.constant(literal)?])
         }
         op => builder.apply_all(op.clone(), args),

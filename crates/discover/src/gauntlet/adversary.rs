@@ -2,12 +2,11 @@
 //! terms of every rank, layout and dtype. Only those that the guard accepts count, so the sizes
 //! that it names are tried from both sides.
 
-use fastrand::Rng;
 use tensure_ir::{DType, Program, Result, Value};
 use tensure_laws::parts::SiteForm;
 use tensure_laws::{Law, Match, generate};
 
-use super::oracle::{Finding, Oracle, Runs};
+use super::oracle::{Finding, Oracle, Runs, numbers_in};
 use super::values::Style;
 use crate::pattern::distinct;
 use crate::site::{Opened, Site};
@@ -21,6 +20,8 @@ const BENT_SITES: usize = 2;
 /// So many terms are generated, in at most so many attempts.
 const GENERATED: usize = 120;
 const ATTEMPTS: usize = 12_000;
+/// The most terms without a right side that are kept.
+const MOST_MISFITS: usize = 120;
 /// The most matches of one term that are tried.
 const MOST_MATCHES: usize = 3;
 /// An axis that is longer than any that is generated.
@@ -40,6 +41,8 @@ pub(super) struct Adversary<'a> {
     oracle: Oracle,
     /// Each site that is small enough to run, or could be made so.
     sites: Vec<(&'a Site, Program)>,
+    /// Generated terms that the last law matched, but that it gave no right side.
+    pub misfits: Vec<Program>,
 }
 
 impl<'a> Adversary<'a> {
@@ -47,17 +50,14 @@ impl<'a> Adversary<'a> {
         let mut small = vec![];
         for site in sites {
             let opened = Opened::new(&site.program)?;
-            let left = shrink(&opened.program(&opened.results[..1])?, SITE_WORK);
-            small.extend(left.map(|left| (site, left)));
+            let whole = opened.program(&opened.results[..1])?;
+            // What the law asks of the sizes may not survive shrinking.
+            let forms = [shrink(&whole, SITE_WORK), (work(&whole) <= SITE_WORK).then_some(whole)];
+            let applies =
+                |left: &Program| Opened::new(left).is_ok_and(|mut it| !it.rewrites(law).is_empty());
+            small.extend(forms.into_iter().flatten().find(applies).map(|left| (site, left)));
         }
-        let numbers = law.sites.iter().filter_map(|site| match site.form {
-            SiteForm::Number(number) => Some(number),
-            SiteForm::Term | SiteForm::Op { .. } => None,
-        });
-        Ok(Self {
-            oracle: Oracle { numbers: numbers.collect(), error: law.error, rng: Rng::with_seed(3) },
-            sites: small,
-        })
+        Ok(Self { oracle: Oracle::new(law), sites: small, misfits: vec![] })
     }
 
     /// The corpus's own bindings, on the values that it is used to.
@@ -93,6 +93,7 @@ impl<'a> Adversary<'a> {
             }
         }
         let goal = examples.len() + GENERATED;
+        self.misfits.clear();
         for _ in 0..ATTEMPTS {
             let Some((terms, made)) = generate(&law.sites, &mut self.oracle.rng) else { continue };
             if law.matches(&terms, made[0]).is_empty() {
@@ -100,9 +101,48 @@ impl<'a> Adversary<'a> {
             }
             let left = terms.finish(&made[..1]);
             if work(&left) <= GENERATED_WORK {
-                examples.extend(self.sample(law, &left, "a generated term")?);
+                let found = self.sample(law, &left, "a generated term")?;
+                self.misfits.extend(
+                    (found.is_empty() && self.misfits.len() < MOST_MISFITS).then_some(left),
+                );
+                examples.extend(found);
             }
             if examples.len() >= goal {
+                break;
+            }
+        }
+        let (edges, mut variants) = (edges(law), vec![]);
+        let attempts = (0..ATTEMPTS).filter_map(|_| generate(&law.sites, &mut self.oracle.rng));
+        for (terms, made) in attempts.take(if edges.is_empty() { 0 } else { GENERATED }) {
+            variants.extend(stretched(&terms.finish(&made[..1]), &edges));
+        }
+        for (how, left) in variants {
+            if let Some(left) = left.filter(|left| work(left) <= SITE_WORK) {
+                examples.extend(self.sample(law, &left, &format!("a generated term, {how}"))?);
+            }
+        }
+        Ok(examples)
+    }
+
+    /// Bindings that `law` has and `fenced` lacks: the rare ones that only a coincidence of sizes
+    /// makes well typed.
+    pub fn beyond(&mut self, law: &Law, fenced: &Law) -> Result<Vec<Example>> {
+        let mut examples = vec![];
+        for _ in 0..ATTEMPTS {
+            let Some((mut terms, made)) = generate(&law.sites, &mut self.oracle.rng) else {
+                continue;
+            };
+            let (inside, mut matches) =
+                (fenced.matches(&terms, made[0]), law.matches(&terms, made[0]));
+            matches.retain(|each| !inside.contains(each));
+            let has_elements = terms.ty(made[0]).bytes() > Some(terms.dtype(made[0]).bytes());
+            if has_elements && matches.iter().any(|each| law.right_side(&mut terms, each).is_some())
+            {
+                examples.extend(self.sample(law, &terms.finish(&made[..1]), "a generated term")?);
+            }
+            if examples.len() >= 8 * GENERATED
+                || examples.last().is_some_and(|last: &Example| last.finding.standing.is_none())
+            {
                 break;
             }
         }
@@ -147,13 +187,31 @@ fn bare(law: &Law, left: &Program) -> Result<Vec<Program>> {
     law.matches(&opened.terms, opened.results[0]).into_iter().map(cut).collect()
 }
 
+/// The sizes at and beside those that the guard names, where generated terms seldom have them.
+fn edges(law: &Law) -> Vec<usize> {
+    let guard = law.statement.split_once(":when").map_or("", |(_, guard)| guard);
+    let named = numbers_in::<usize>(guard).filter(|size| (2..=SITE_WORK).contains(size));
+    distinct(named.flat_map(|size| [size - 1, size, size + 1]))
+}
+
+/// `left` with each of its sizes in turn changed to each of `new`.
+fn stretched(left: &Program, new: &[usize]) -> Vec<(String, Option<Program>)> {
+    let stretch = |(old, new): (usize, usize)| {
+        let other = |size: usize| if new > LONG { size.min(1) } else { size };
+        (
+            format!("with an axis of {new}"),
+            resize(left, |size| if size == old { new } else { other(size) }),
+        )
+    };
+    sizes(left)
+        .into_iter()
+        .flat_map(|old| new.iter().map(move |&new| (old, new)))
+        .map(stretch)
+        .collect()
+}
+
 /// `left` with one thing changed, and what that is.
 fn bent(law: &Law, left: &Program) -> Vec<(String, Program)> {
-    let guard = law.statement.split_once(":when").map_or("", |(_, guard)| guard);
-    let named = guard.split([' ', '(', ')']).filter_map(|word| word.parse::<usize>().ok());
-    let edges = named.flat_map(|size| [size.saturating_sub(1), size, size.saturating_add(1)]);
-    let edges = distinct([1, 0, LONG].into_iter().chain(edges));
-
     let mut bent = vec![];
     for size in [2, 3] {
         bent.push((
@@ -161,13 +219,7 @@ fn bent(law: &Law, left: &Program) -> Vec<(String, Program)> {
             resize(left, |old| if old > 1 { size } else { old }),
         ));
     }
-    for (old, &new) in
-        sizes(left).into_iter().flat_map(|old| edges.iter().map(move |new| (old, new)))
-    {
-        let others = |size: usize| if new > LONG { size.min(1) } else { size };
-        let resized = resize(left, |size| if size == old { new } else { others(size) });
-        bent.push((format!("with an axis of {new}"), resized));
-    }
+    bent.extend(stretched(left, &distinct([1, 0, LONG].into_iter().chain(edges(law)))));
     let own = left.param_types().iter().map(|ty| ty.dtype).find(|&dtype| dtype != DType::Bool);
     for &dtype in DType::ALL.iter().filter(|&&dtype| Some(dtype) != own) {
         let least = resize(left, |size| size.min(2)).unwrap_or_else(|| left.clone());

@@ -13,6 +13,7 @@ use crate::site::Site;
 
 /// A change of less than this share of a site's time is within the cost model's error.
 const NOTICEABLE: f64 = 0.005;
+const NOTICEABLE_WITH_MORE_OPS: f64 = 0.1;
 /// A law that removes no op must save this share of a program's time, summed over the corpus.
 const LEAST_SHARE: f64 = 0.001;
 
@@ -38,11 +39,9 @@ impl Bill {
 
     /// What is saved by paying this instead of `old`.
     pub fn saving(self, old: Self) -> Self {
-        let time = old.time - self.time;
-        Self {
-            time: if time.abs() > NOTICEABLE * old.time { time } else { 0.0 },
-            ops: old.ops - self.ops,
-        }
+        let (time, ops) = (old.time - self.time, old.ops - self.ops);
+        let noise = if ops < 0 && time > 0.0 { NOTICEABLE_WITH_MORE_OPS } else { NOTICEABLE };
+        Self { time: if time.abs() > noise * old.time { time } else { 0.0 }, ops }
     }
 
     /// Whether a saving is one: of time, or else of an op at no cost in time.

@@ -1,7 +1,7 @@
 //! Synthesizes a guard: a few conditions that every counterexample breaks, that the corpus meets,
 //! and that give up as few true bindings as they can.
 
-use tensure_ir::Result;
+use tensure_ir::{Program, Result};
 use tensure_laws::parts::{Family, SiteForm};
 use tensure_laws::{Arithmetic, Law};
 
@@ -9,11 +9,14 @@ use super::Candidate;
 use super::adversary::Example;
 use crate::pattern::distinct;
 use crate::site::Opened;
+use crate::vary::sizes;
 
 /// The most conditions on axes and sizes in one guard.
 const MOST_CONDITIONS: usize = 5;
 /// To give up a site is as bad as to give up so many other true bindings.
 const SITE_WORTH: usize = 25;
+/// A fence is drawn only from so many bindings whose axes all have several elements.
+const LEAST_PLAIN: usize = 20;
 /// Dtypes are given up by these groups.
 const GROUPS: [&str; 7] =
     ["f64", "f32", "f16 bf16", "f8e4m3fn f8e5m2", "signed", "unsigned", "bool"];
@@ -138,6 +141,44 @@ fn cover(columns: &[Column], samples: &[Sample], anchors: &[usize]) -> Option<Ve
     let conditions = chosen.iter().filter(|column| matches!(column.0, Atom::Condition(_)));
     (conditions.count() <= MOST_CONDITIONS)
         .then(|| chosen.into_iter().map(|column| column.0.clone()).collect())
+}
+
+/// Conditions on axes that say outright what only the types of `candidate` say so far. They keep
+/// every site, and give up only bindings that an axis of one element or none lets through.
+pub(super) fn fence(
+    candidate: &Candidate,
+    examples: [&[Example]; 2],
+    misfits: &[Program],
+) -> Result<Vec<String>> {
+    let [sites, others] = examples;
+    let is_plain = |example: &&Example| sizes(&example.left).iter().all(|&size| size > 1);
+    let plain: Vec<_> =
+        others.iter().filter(is_plain).filter(|each| each.finding.standing.is_some()).collect();
+    if plain.len() < LEAST_PLAIN || misfits.is_empty() {
+        return Ok(vec![]);
+    }
+    let sample = |example| {
+        Ok(Sample { example, opened: Opened::new(&example.left)?, is_site: false, holds: true })
+    };
+    let kept = sites.iter().chain(plain).map(sample).collect::<Result<Vec<_>>>()?;
+    let mut open = misfits.iter().map(Opened::new).collect::<Result<Vec<_>>>()?;
+    let mut fence = vec![];
+    for atom in axis_atoms(&candidate.law(candidate.arithmetic)?) {
+        let guards = spell(&[atom]);
+        if open.is_empty()
+            || !guards
+                .iter()
+                .all(|guard| guard.starts_with("(within") || guard.starts_with("(apart"))
+        {
+            continue;
+        }
+        let (guarded, count) = (candidate.guarded(&guards).law(candidate.arithmetic)?, open.len());
+        if kept.iter().all(|sample| sample.is_accepted(&guarded)) {
+            open.retain(|misfit| !guarded.matches(&misfit.terms, misfit.results[0]).is_empty());
+            fence.extend(guards.into_iter().filter(|_| open.len() < count));
+        }
+    }
+    Ok(fence)
 }
 
 /// The law's variables, and then its ops that a guard can name, each with its family.

@@ -21,6 +21,7 @@ pub use verdict::{Argument, Candidate, Fall, Gain, Stage, Verdict, Witness};
 
 use self::adversary::{Adversary, Example};
 use self::gain::Showcase;
+use self::oracle::Difference;
 use crate::derive::derive;
 use crate::site::Site;
 use crate::terrain::Terrain;
@@ -73,7 +74,7 @@ pub(crate) fn judge(
     rules: &Rules,
     known: &Library,
 ) -> Result<Verdict> {
-    let verdict = Verdict { law: candidate.clone(), fell: None, bindings: 0, gain: None };
+    let verdict = Verdict { law: candidate.clone(), fell: None, sites: 0, bindings: 0, gain: None };
     let mut run = Run { rules, known, sites, verdict };
     match run.stages() {
         Ok(()) => Ok(run.verdict),
@@ -113,10 +114,10 @@ fn refutation<'a>(
     arithmetic: Arithmetic,
 ) -> Result<Option<Fall>> {
     let failures = examples.into_iter().filter(|example| !example.finding.holds(arithmetic));
-    let size = |example: &Example| {
-        example.finding.difference.as_ref().map_or(usize::MAX, |d| d.elements())
-    };
-    let worst = failures.min_by_key(|example| (example.finding.standing.is_some(), size(example)));
+    let worst = failures.min_by_key(|Example { finding, .. }| {
+        let obscurity = finding.difference.as_ref().map(Difference::obscurity);
+        (finding.standing.is_some(), obscurity.is_none(), obscurity)
+    });
     let Some(Example { origin, finding, .. }) = worst else { return Ok(None) };
     let (stage, reason) = match finding.standing {
         None => (Stage::Witnesses, format!("it is false on {origin}")),
@@ -144,7 +145,10 @@ impl Run<'_> {
     fn stages(&mut self) -> Result<(), Stop> {
         let law = self.law()?;
         let mut adversary = Adversary::new(&law, self.sites)?;
-        self.oracle(&adversary.at_home(&law)?)?;
+        let usual = adversary.at_home(&law)?;
+        self.verdict.sites =
+            usual.iter().filter(|example| example.finding.standing.is_some()).count();
+        self.oracle(&usual)?;
         let home = adversary.at_sites(&law)?;
         if self.verdict.law.is_draft {
             let standing = home.iter().filter_map(|example| example.finding.standing).min();
@@ -155,7 +159,12 @@ impl Run<'_> {
             }
             self.verdict.law.arithmetic = standing.unwrap_or(Arithmetic::Real);
         }
-        self.derivability()?;
+        let novelty = self.derivability();
+        // A real law holds where its left side is defined, so its converse follows and may be false.
+        if novelty.is_err() && !self.verdict.law.is_draft && law.arithmetic == Arithmetic::Real {
+            self.witnesses(&mut adversary, &home)?;
+        }
+        novelty?;
         // Most drafts do not pay, and that is far quicker to find than that they are true.
         let stated = self.verdict.law.clone();
         let early = stated.is_draft.then(|| self.gain()).transpose()?;
@@ -189,14 +198,25 @@ impl Run<'_> {
 
     /// Settles the guard and the arithmetic.
     fn witnesses(&mut self, adversary: &mut Adversary, home: &[Example]) -> Result<(), Stop> {
-        let stated = self.verdict.law.clone();
         let mut abroad = adversary.abroad(&self.law()?, home)?;
+        let fence = guard::fence(&self.verdict.law, [home, &abroad], &adversary.misfits)?;
+        let fenced = self.verdict.law.guarded(&fence);
+        if !fence.is_empty() && fenced.is_draft {
+            self.verdict.law = fenced;
+            abroad = adversary.abroad(&self.law()?, home)?;
+        } else if !fence.is_empty() {
+            abroad.extend(adversary.beyond(&self.law()?, &fenced.law(fenced.arithmetic)?)?);
+        }
+        let stated = self.verdict.law.clone();
         let all = || home.iter().chain(&abroad);
         match refutation(all(), stated.arithmetic)? {
             None => {
                 let standing = all().filter_map(|example| example.finding.standing).max();
                 self.verdict.law.arithmetic = standing.unwrap_or(stated.arithmetic);
                 self.verdict.bindings = tested(all());
+            }
+            Some(fall) if home.is_empty() && !stated.is_draft => {
+                return Err(Stop::Fell(fall.into()));
             }
             Some(fall) => match repair(&stated, adversary, home, &mut abroad)? {
                 Some(mended) if stated.is_draft => {

@@ -3,10 +3,12 @@
 //! Over the reals, floats are computed in `f64`. How far rounding can have moved them is read from
 //! a second run in `f32`, so that a small constant is no excuse and a cancellation no refutation.
 
+use std::str::FromStr;
+
 use fastrand::Rng;
-use tensure_ir::op::Source;
 use tensure_ir::{DType, Node, Op, Program, Result, Scalar};
-use tensure_laws::{Arithmetic, within};
+use tensure_laws::parts::element;
+use tensure_laws::{Arithmetic, Law, within};
 use tensure_runtime::Tensor;
 use tensure_syntax::write_scalar;
 
@@ -14,7 +16,7 @@ use super::grouping::{self, Grouping};
 use super::values::Style;
 use super::verdict::{Argument, Witness};
 use crate::site::Opened;
-use crate::vary::recast;
+use crate::vary::{recast, recast_with};
 
 /// The error of `f64` is taken to be at most this share of that of `f32`; 2⁻²⁹ is expected.
 const FINER: f64 = 1e-5;
@@ -32,8 +34,10 @@ pub(crate) struct Difference {
 }
 
 impl Difference {
-    pub fn elements(&self) -> usize {
-        self.args.iter().map(Tensor::len).sum()
+    /// Orders witnesses by how easy they are to follow: in a usual dtype, not empty, and small.
+    pub fn obscurity(&self) -> (bool, bool, usize) {
+        let is_usual = self.args.iter().any(|arg| matches!(arg.dtype(), DType::F32 | DType::F64));
+        (!is_usual, self.args.iter().any(Tensor::is_empty), self.args.iter().map(Tensor::len).sum())
     }
 
     /// `binding` says where the terms came from.
@@ -83,14 +87,41 @@ pub(crate) struct Runs<'a> {
 }
 
 pub(crate) struct Oracle {
-    /// The numbers that the law names.
-    pub numbers: Vec<f64>,
+    /// The numbers on the law's sides.
+    numbers: Vec<f64>,
     /// The error that it allows itself, if it is bounded.
-    pub error: Option<f64>,
+    error: Option<f64>,
     pub rng: Rng,
 }
 
+/// The numbers among the words of a part of a statement.
+pub(super) fn numbers_in<T: FromStr>(text: &str) -> impl Iterator<Item = T> {
+    text.split([' ', '(', ')']).filter_map(|word| word.parse().ok())
+}
+
 impl Oracle {
+    pub fn new(law: &Law) -> Self {
+        let sides = law.statement.split(":when").next().unwrap_or_default();
+        Self { numbers: numbers_in(sides).collect(), ..Self::within(law.error) }
+    }
+
+    /// For sides that come from no law. They may be so far apart, if at all.
+    pub fn within(error: Option<f64>) -> Self {
+        Self { numbers: vec![], error, rng: Rng::with_seed(3) }
+    }
+
+    /// The law's number that `constant` is the rounding of, or else the constant.
+    fn unrounded(&self, constant: Scalar) -> Scalar {
+        let is_it = |&&number: &&f64| {
+            constant.dtype().is_float() && element(number, constant.dtype()) == Some(constant)
+        };
+        let mut numbers = self.numbers.iter().filter(is_it);
+        let exact = numbers.clone().find(|&&number| number == constant.to_f64());
+        exact
+            .or_else(|| numbers.next())
+            .map_or(constant, |&number| Scalar::from_f64(DType::F64, number))
+    }
+
     /// `sides` gives the left side and the right.
     pub fn examine(&mut self, sides: &Program, runs: Runs) -> Result<Finding> {
         let found = |standing, objection, difference, is_tested| {
@@ -115,6 +146,10 @@ impl Oracle {
             return found(None, "the sides differ", difference, true);
         }
         let difference = self.bitwise(sides, runs.bitwise)?;
+        // A law that names an infinity is about masks and overflow, of which the reals say nothing.
+        if difference.is_some() && self.numbers.iter().any(|number| number.is_infinite()) {
+            return found(None, "the sides differ", difference, true);
+        }
         let (standing, objection) = match grouping::of(sides) {
             Grouping::Same if difference.is_none() => (Arithmetic::Exact, ""),
             Grouping::Same => {
@@ -157,8 +192,8 @@ impl Oracle {
         sides: &Program,
         styles: &[Style],
     ) -> Result<(Option<Difference>, bool)> {
-        let Some(wide) = recast(sides, floats_as(DType::F64)) else { return Ok((None, false)) };
-        let (slack, mut is_tested) = (rounded_numbers(sides), false);
+        let wide = recast_with(sides, floats_as(DType::F64), |constant| self.unrounded(constant));
+        let (Some(wide), mut is_tested) = (wide, false) else { return Ok((None, false)) };
         for &style in styles {
             let args = style.arguments(&wide, &self.numbers, &mut self.rng)?;
             let results = tensure_interp::run(&wide, &args)?;
@@ -167,14 +202,14 @@ impl Oracle {
             let beyond = |error: f64| {
                 defined().filter(move |(_, [left, right])| {
                     let gap = (left.to_f64() - right.to_f64()).abs();
-                    let is_near = gap <= error + (slack + FLOOR) * left.to_f64().abs();
+                    let is_near = gap <= error + FLOOR * left.to_f64().abs();
                     left != right && !(left.dtype().is_float() && is_near)
                 })
             };
             if beyond(0.0).next().is_none() {
                 continue;
             }
-            let Some(error) = rounding(&wide, &args, &results, slack, style)? else { continue };
+            let Some(error) = rounding(&wide, &args, &results, style)? else { continue };
             if let Some((element, values)) = beyond(error).next() {
                 return Ok((Some(Difference { sides: wide, args, style, element, values }), true));
             }
@@ -195,24 +230,12 @@ fn greatest(values: impl Iterator<Item = f64>) -> f64 {
     values.map(f64::abs).filter(|value| value.is_finite()).fold(0.0, f64::max)
 }
 
-/// The relative error that the numbers in `sides` took on when their dtype rounded them.
-fn rounded_numbers(sides: &Program) -> f64 {
-    let literals = sides.nodes().iter().filter_map(|node| match &node.op {
-        Op::Source(Source::Constant(literal)) if literal.dtype().is_float() => Some(literal),
-        _ => None,
-    });
-    let last_place =
-        |x: Scalar| Scalar::from_bits(x.dtype(), x.bits() ^ 1).to_f64() / x.to_f64() - 1.0;
-    4.0 * greatest(literals.flat_map(|literal| literal.elements()).map(last_place))
-}
-
-/// How far apart rounding alone could put the `results`. There is no telling where large values
-/// have left the range of a float.
+/// How far apart rounding alone could put the `results`. There is no telling where values have
+/// left the range of `f32`.
 fn rounding(
     wide: &Program,
     args: &[Tensor],
     results: &[Tensor],
-    slack: f64,
     style: Style,
 ) -> Result<Option<f64>> {
     let Some(narrow) = recast(wide, floats_as(DType::F32)) else { return Ok(None) };
@@ -221,9 +244,17 @@ fn rounding(
         Tensor::from_scalars(dtype, arg.shape(), arg.elements().map(|x| x.cast(dtype)))
     };
     let coarse = tensure_interp::run(&narrow, &args.iter().map(cast).collect::<Result<Vec<_>>>()?)?;
-    let gaps = results.iter().zip(&coarse).flat_map(|(fine, coarse)| {
-        fine.elements().zip(coarse.elements()).map(|(fine, coarse)| fine.to_f64() - coarse.to_f64())
-    });
+    let both = || {
+        results
+            .iter()
+            .zip(&coarse)
+            .flat_map(|(fine, coarse)| fine.elements().zip(coarse.elements()))
+    };
+    let both = || both().map(|(fine, coarse)| (fine.to_f64(), coarse.to_f64()));
+    if both().any(|(fine, coarse)| fine.is_finite() && !coarse.is_finite()) {
+        return Ok(None);
+    }
+    let gaps = both().map(|(fine, coarse)| fine - coarse);
     let computed =
         wide.nodes().iter().filter(|node| !matches!(node.op, Op::Source(_) | Op::Layout(_)));
     let computed: Vec<_> = computed.map(Node::result).collect();
@@ -231,5 +262,5 @@ fn rounding(
     let steps = || steps.iter().flat_map(Tensor::elements).map(Scalar::to_f64);
     let is_in_range = |x: f64| x == 0.0 || (1e-30..1e30).contains(&x.abs());
     let is_extreme = matches!(style, Style::Large | Style::Named) && !steps().all(is_in_range);
-    Ok((!is_extreme).then(|| FINER * greatest(gaps) + (slack + FLOOR) * greatest(steps())))
+    Ok((!is_extreme).then(|| FINER * greatest(gaps) + FLOOR * greatest(steps())))
 }

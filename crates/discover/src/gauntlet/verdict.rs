@@ -117,7 +117,9 @@ pub struct Verdict {
     pub law: Candidate,
     /// Where it fell, unless it is admitted.
     pub fell: Option<Fall>,
-    /// On how many bindings it held.
+    /// On how many of the corpus's bindings the oracle found it to hold.
+    pub sites: usize,
+    /// On how many bindings it withstood the witnesses.
     pub bindings: usize,
     /// If it got so far.
     pub gain: Option<Gain>,

@@ -140,7 +140,7 @@ impl Mint {
 
     /// A call of the atom must give what the corpus computes at its sites.
     fn oracle(&self, atom: &Atom, fragment: &Fragment, error: Option<f64>) -> Result<Option<Fall>> {
-        let mut oracle = Oracle { numbers: vec![], error, rng: fastrand::Rng::with_seed(1) };
+        let mut oracle = Oracle::within(error);
         let places = fragment.places.iter().step_by(fragment.places.len().div_ceil(SITES));
         let mut is_tested = false;
         for place in places {

@@ -9,11 +9,11 @@ mod probe;
 mod shadow;
 
 pub(crate) use probe::Probe;
-use rustc_hash::FxHashSet;
 pub(crate) use shadow::equals;
-use tensure_ir::Result;
-use tensure_laws::Library;
+use tensure_ir::{Result, Value};
+use tensure_laws::{Law, Library};
 
+use self::probe::Offer;
 use crate::Rules;
 use crate::census::Subject;
 use crate::gauntlet::{Bill, Candidate};
@@ -22,6 +22,8 @@ use crate::pattern::Pattern;
 /// The most right sides that are built for one pattern, and that are proposed for it.
 const MOST_BUILT: usize = 400;
 const MOST_PROPOSED: usize = 2;
+/// The most spellings of one right side that are compared.
+const MOST_SPELLINGS: usize = 8;
 
 /// The drafts that save most, the best first.
 pub(crate) fn propose(subject: &Subject, rules: &Rules, known: &Library) -> Result<Vec<Candidate>> {
@@ -34,41 +36,68 @@ pub(crate) fn propose(subject: &Subject, rules: &Rules, known: &Library) -> Resu
     rights.sort_by_cached_key(Pattern::size);
     rights.truncate(MOST_BUILT);
 
-    let (mut seen, mut offers) = (FxHashSet::default(), vec![]);
-    let distributed = naturality::distributed(left);
-    for right in rights.iter().chain(&distributed) {
-        let Some(offer) = probe.offer(right).filter(|offer| seen.insert(offer.terms.clone()))
-        else {
-            continue;
-        };
-        for &term in &offer.terms {
-            let mut saving = probe.saving(term)?;
-            // A term that is multiplied out pays only once its products are regrouped.
-            if distributed.contains(right) && !saving.pays() && left.heads().contains(&"contract") {
-                let [old, new] = probe
-                    .programs(term)?
-                    .map(|each| rules.optimize(&each, known, rules.policy(None)));
-                let old = Bill::of(&old?.program);
-                let time = Bill::of(&new?.program).saving(old).time / old.time.max(1.0);
-                saving = Bill { time, ops: 0 };
-            }
-            if saving.pays() {
-                offers.push((saving, right, offer.law.clone(), term.0));
-            }
+    // Right sides that give the same terms at the sites are one idea, in several spellings.
+    let (mut ideas, grown) = (Vec::<Idea>::new(), naturality::distributed(left));
+    for right in rights.iter().chain(&grown) {
+        let Some(Offer { law, terms }) = probe.offer(right) else { continue };
+        match ideas.iter_mut().find(|idea| idea.terms == terms) {
+            Some(idea) => idea.spellings.push((right, law)),
+            None => ideas.push(Idea { terms, spellings: vec![(right, law)] }),
         }
+    }
+    let mut offers = vec![];
+    for (idea, &term) in
+        ideas.iter().flat_map(|idea| idea.terms.iter().map(move |term| (idea, term)))
+    {
+        let mut saving = probe.saving(term)?;
+        // A term that is multiplied out pays only once its products are regrouped.
+        if grown.contains(idea.spellings[0].0)
+            && !saving.pays()
+            && left.heads().contains(&"contract")
+        {
+            let [old, new] =
+                probe.programs(term)?.map(|each| rules.optimize(&each, known, rules.policy(None)));
+            let old = Bill::of(&old?.program);
+            saving =
+                Bill { time: Bill::of(&new?.program).saving(old).time / old.time.max(1.0), ops: 0 };
+        }
+        offers.extend(saving.pays().then_some((saving, idea, term.0)));
     }
     offers.sort_by(|a, b| b.0.time.total_cmp(&a.0.time).then(b.0.ops.cmp(&a.0.ops)));
 
-    let (mut chosen, mut stations) = (vec![], vec![]);
-    for (_, right, law, station) in offers {
-        if chosen.len() < MOST_PROPOSED
-            && !chosen.contains(&right)
-            && !stations.contains(&station)
-            && probe.agrees(&law, station)?
+    // Each site gets the best idea that holds there.
+    let (mut chosen, mut served) = (Vec::<&Idea>::new(), vec![]);
+    for (_, idea, station) in offers {
+        let is_chosen = chosen.iter().any(|each| each.terms == idea.terms);
+        if !served.contains(&station)
+            && (is_chosen || chosen.len() < MOST_PROPOSED)
+            && probe.agrees(&idea.spellings[0].1, station)?
         {
-            chosen.push(right);
-            stations.push(station);
+            chosen.extend((!is_chosen).then_some(idea));
+            served.push(station);
         }
     }
-    Ok(chosen.into_iter().map(|right| probe.draft(right)).collect())
+    chosen.into_iter().map(|idea| Ok(probe.draft(idea.most_general()?))).collect()
+}
+
+struct Idea<'a> {
+    terms: Vec<(usize, Value)>,
+    /// The smallest first.
+    spellings: Vec<(&'a Pattern, Law)>,
+}
+
+impl Idea<'_> {
+    /// A view or a fold that does nothing at the sites may be just what other bindings need.
+    fn most_general(&self) -> Result<&Pattern> {
+        let mut best = (i32::MIN, self.spellings[0].0);
+        for (right, law) in
+            self.spellings.iter().take(MOST_SPELLINGS).filter(|_| self.spellings.len() > 1)
+        {
+            let breadth = Probe::breadth(law)?;
+            if breadth > best.0 {
+                best = (breadth, right);
+            }
+        }
+        Ok(best.1)
+    }
 }

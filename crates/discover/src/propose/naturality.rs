@@ -122,7 +122,7 @@ fn variants(left: &Pattern, form: &Pattern) -> Vec<Pattern> {
     }
     if let ([a, b], Pattern::Op(head, operands)) =
         (&heads(&|family| matches!(family, Family::Slice | Family::Pad))[..], form)
-        && head == a
+        && head == b
     {
         for (p, q) in [(a, b), (b, a)] {
             for start in [
@@ -142,11 +142,22 @@ fn variants(left: &Pattern, form: &Pattern) -> Vec<Pattern> {
 }
 
 /// `left` with its top op, as a map of one operand, taken through the sum or the concatenation in
-/// that operand. These grow, so no search of shadows finds them.
+/// that operand. These grow, or drop a piece, so no search of shadows finds them.
 pub(super) fn distributed(left: &Pattern) -> Vec<Pattern> {
     let (Pattern::Op(head, operands), Some(outer)) = (left, kind(left)) else { return vec![] };
     let mut found = vec![];
     for (position, operand) in operands.iter().enumerate() {
+        if let (Family::Slice, Some(Family::Concat), [first, second]) =
+            (outer, kind(operand), operand.operands())
+        {
+            let before =
+                format!("(- (start {head}) (size {first} {}))", operand.head().unwrap_or_default());
+            found.push(Pattern::op(head, [first.clone()]));
+            found.push(Pattern::op(
+                head,
+                [second.clone(), Pattern::Word(":start".into()), Pattern::Word(before)],
+            ));
+        }
         let join = match (outer, operand.head(), kind(operand)) {
             (Family::Reduce(monoid), _, Some(Family::Concat)) => monoid.binary().name(),
             (Family::Contract | Family::Reduce(Monoid::Sum), Some(sum @ ("add" | "sub")), _) => sum,

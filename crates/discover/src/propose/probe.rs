@@ -5,16 +5,19 @@ use fastrand::Rng;
 use sha2::{Digest, Sha256};
 use tensure_ir::{Program, Result, Value};
 use tensure_laws::parts::Family;
-use tensure_laws::{Arithmetic, Law, Library};
+use tensure_laws::{Arithmetic, Law, Library, generate};
 
 use crate::census::Subject;
 use crate::gauntlet::{Bill, Candidate, Oracle, Style};
 use crate::pattern::{Pattern, distinct, family};
 use crate::site::Opened;
-use crate::vary::shrink;
+use crate::vary::{shrink, work};
 
 /// The most work in a site that is run.
 const WORK: usize = 20_000;
+/// How many terms are generated to see how general a right side is, and in how many attempts.
+const GENERATED: usize = 24;
+const ATTEMPTS: usize = 400;
 /// One of these in place of another elementwise op is never dearer.
 const CHEAP: [&str; 8] = ["neg", "abs", "add", "sub", "mul", "max", "min", "where"];
 
@@ -64,7 +67,10 @@ impl Probe {
             .filter_map(Pattern::head)
             .collect();
         let is_scalar = |head: &str| matches!(family(head), Some(Family::Scalar(_)));
-        let is_light = |head: &str| CHEAP.contains(&head) || self.left.head() == Some(head);
+        let is_view = |part: &Pattern| {
+            let kind = part.head().and_then(family).filter(|_| *part != self.left);
+            matches!(kind, Some(Family::Transpose | Family::Reverse | Family::Pad))
+        };
         Candidate {
             name: format!("{}-{}", distinct(names(&self.left)).join("-"), &digest[..6]),
             summary: match names(right).join(", ") {
@@ -73,10 +79,16 @@ impl Probe {
             },
             statement,
             arithmetic: Arithmetic::Real,
-            simplifies: match new[..] {
-                [] | ["shaped"] => true,
-                [head] => {
-                    is_scalar(head) && is_light(head) && self.left.head().is_some_and(is_scalar)
+            simplifies: match (&new[..], self.left.head()) {
+                ([] | ["shaped"], _) => true,
+                (&[head], Some(top)) if is_scalar(head) => {
+                    is_scalar(top) && (CHEAP.contains(&head) || head == top)
+                }
+                // The same op, without the views below it.
+                (&[head], Some(top)) => {
+                    head == top
+                        && self.left.size()
+                            == self.left.parts().iter().filter(|part| is_view(part)).count() + 1
                 }
                 _ => false,
             },
@@ -116,21 +128,40 @@ impl Probe {
         Ok(Bill { time: saving.time / bill.time.max(1.0), ..saving })
     }
 
+    /// On how many more of some generated terms `law` holds than it fails.
+    pub fn breadth(law: &Law) -> Result<i32> {
+        let (mut rng, mut oracle) = (Rng::with_seed(9), Oracle::new(law));
+        let generated = (0..ATTEMPTS).filter_map(|_| generate(&law.sites, &mut rng));
+        let lefts = generated
+            .map(|(terms, made)| terms.finish(&made[..1]))
+            .filter(|left| work(left) <= WORK / 20);
+        let mut breadth = 0;
+        for left in lefts.take(GENERATED) {
+            let mut opened = Opened::new(&left)?;
+            for (_, right) in opened.rewrites(law) {
+                let sides = opened.program(&[opened.results[0], right])?;
+                breadth +=
+                    if oracle.over_reals(&sides, &[Style::Positive])?.0.is_none() { 1 } else { -1 };
+            }
+        }
+        Ok(breadth)
+    }
+
     /// Whether `law` holds at this site on usual values. A site that cannot be made small enough
-    /// to run is given the benefit of the doubt.
+    /// to run, with the law still applying, is given the benefit of the doubt.
     pub fn agrees(&mut self, law: &Law, station: usize) -> Result<bool> {
         let Station { program, small, .. } = &mut self.stations[station];
         if small.is_none() {
             *small = Some(shrink(program, WORK).as_ref().map(Opened::new).transpose()?);
         }
         let Some(Some(small)) = small else { return Ok(true) };
-        let mut oracle = Oracle { numbers: vec![], error: None, rng: Rng::with_seed(7) };
-        for (_, right) in small.rewrites(law) {
+        let (mut oracle, rewrites) = (Oracle::new(law), small.rewrites(law));
+        for &(_, right) in &rewrites {
             let sides = small.program(&[small.results[0], right])?;
             if let (None, true) = oracle.over_reals(&sides, Style::USUAL)? {
                 return Ok(true);
             }
         }
-        Ok(false)
+        Ok(rewrites.is_empty())
     }
 }

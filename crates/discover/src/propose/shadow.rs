@@ -51,7 +51,14 @@ pub(crate) fn equals(left: &Pattern, domains: &[Domain]) -> Vec<Pattern> {
         // A costly op may be worth two cheap ones.
         let is_cheap = |head: &&str| ARITHMETIC.iter().any(|op| op.name() == *head);
         let budget = own.size() + usize::from(!own.heads().iter().all(is_cheap));
-        search.solve(&target.points, budget.min(MOST_OPS), true)
+        let mut found = search.solve(&target.points, budget.min(MOST_OPS), true);
+        // Solving forgets that a product with zero, or a quotient of integers, cannot be undone.
+        found.retain(|term| {
+            search
+                .evaluate(term, &search.leaves)
+                .is_some_and(|term| agree(&term.points, &target.points))
+        });
+        found
     });
     // Beside a smaller term, a larger one is mostly that term with something done and undone.
     let least = found.iter().map(Pattern::size).min().unwrap_or(0).min(own.size());
@@ -85,8 +92,13 @@ fn operator(head: &str) -> Operator {
     }
 }
 
-fn number(word: &str) -> Option<f64> {
-    word.parse().ok().or_else(|| word.parse().ok().map(|truth: bool| u8::from(truth).into()))
+impl Term {
+    fn number(pattern: &Pattern) -> Option<Self> {
+        let Pattern::Word(word) = pattern else { return None };
+        let truth = word.parse().ok().map(|truth: bool| u8::from(truth).into());
+        let points = [truth.or(word.parse().ok())?; POINTS];
+        Some(Self { pattern: pattern.clone(), points, is_bool: truth.is_some(), ops: 0 })
+    }
 }
 
 fn is_near(a: f64, b: f64) -> bool {
@@ -160,19 +172,14 @@ impl Search {
         words: &[Pattern],
     ) -> Option<Vec<Term>> {
         let (mut rng, mut filled) = (Rng::with_seed(5), 0);
-        let leaf = |pattern: &Pattern, value, is_bool| Term {
-            pattern: pattern.clone(),
-            points: [value; POINTS],
-            is_bool,
+        let leaf = |&(name, domain): &(&Pattern, _)| Term {
+            pattern: name.clone(),
+            points: [0.0; POINTS],
+            is_bool: domain == Domain::Bool,
             ops: 0,
         };
-        let mut leaves: Vec<_> = variables
-            .iter()
-            .map(|(name, domain)| leaf(name, 0.0, *domain == Domain::Bool))
-            .collect();
-        leaves.extend(words.iter().filter_map(|word| {
-            Some(leaf(word, number(&word.to_string())?, word.to_string().parse::<bool>().is_ok()))
-        }));
+        let mut leaves: Vec<_> =
+            variables.iter().map(leaf).chain(words.iter().filter_map(Term::number)).collect();
         for _ in 0..ATTEMPTS / POINTS {
             for (leaf, (_, domain)) in leaves.iter_mut().zip(variables) {
                 for point in &mut leaf.points[filled..] {
@@ -201,7 +208,11 @@ impl Search {
 
     fn evaluate(&self, pattern: &Pattern, leaves: &[Term]) -> Option<Term> {
         let Pattern::Op(head, operands) = pattern else {
-            return leaves.iter().find(|leaf| leaf.pattern == *pattern).cloned();
+            return leaves
+                .iter()
+                .find(|leaf| leaf.pattern == *pattern)
+                .cloned()
+                .or_else(|| Term::number(pattern));
         };
         let operands = operands
             .iter()
