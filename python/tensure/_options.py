@@ -28,7 +28,7 @@ def _must_be(name: str, kind: str, value: object) -> Error:
     return fail("INVALID_ARGUMENT", f"{name} must be {kind}, not {value!r:.80}")
 
 
-def _paths(laws: Any) -> list[str]:
+def read_laws(laws: Any) -> list[str]:
     is_many = isinstance(laws, Iterable) and not isinstance(laws, str | bytes)
     try:
         return [os.fsdecode(path) for path in (laws if is_many else [laws])]
@@ -50,7 +50,7 @@ def read_options(given: dict[str, Any], *, fuse: bool = False) -> _native.Option
             names = ", ".join(_DEFAULTS)
             raise fail("INVALID_ARGUMENT", f"there is no option {name}", f"choose from {names}")
     if "laws" in given:
-        given["laws"] = _paths(given["laws"])
+        given["laws"] = read_laws(given["laws"])
     math, tolerance, laws, measure, backend, device, debug_nans = (_DEFAULTS | given).values()
     if isinstance(tolerance, bool) or not isinstance(tolerance, numbers.Real | None):
         raise _must_be("tolerance", "a number or None", tolerance)

@@ -12,7 +12,7 @@ from tensure._calls import Flat, Function, leaves_like
 from tensure._errors import fail
 from tensure._jit import Jitted
 from tensure._native import Spec, Structure, flatten
-from tensure._options import Paths, read_options, read_path, read_sizes
+from tensure._options import Paths, read_laws, read_options, read_path, read_sizes
 from tensure._torch import require_torch
 
 
@@ -251,21 +251,25 @@ def trace(
     return Program(core, names, arguments, flat.results)
 
 
-def parse(text: str, *, strict: bool = False) -> Program:
-    """The program that `text` spells in the `.tsr` format. Several results come as a tuple."""
+def parse(text: str, *, strict: bool = False, laws: Paths = ()) -> Program:
+    """The program that `text` spells in the `.tsr` format. Several results come as a tuple.
+
+    The text may call the atoms of the law files `laws`.
+    """
     if not isinstance(text, str):
         message = f"parse takes text, not a {type(text).__name__}"
         raise fail("INVALID_ARGUMENT", message, "read the file first")
-    return _flat(_native.Program.parse(text, "<text>", bool(strict)))
+    return _flat(_native.Program.parse(text, "<text>", bool(strict), read_laws(laws)))
 
 
-def load(path: str | os.PathLike[str], *, strict: bool = False) -> Program:
+def load(path: str | os.PathLike[str], *, strict: bool = False, laws: Paths = ()) -> Program:
     """The program in a file: one that `Program.save` wrote, `.tsr` text, or an ONNX model.
 
-    Nothing in the file is unpickled or run, and no module is imported for it.
+    Nothing in the file is unpickled or run, and no module is imported for it. Text may call the
+    atoms of the law files `laws`.
     """
     name = read_path(path)
-    found = _native.load(name, bool(strict))
+    found = _native.load(name, bool(strict), read_laws(laws))
     if isinstance(found, _native.Model):
         from tensure._model import Model
 

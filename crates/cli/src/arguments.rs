@@ -12,8 +12,10 @@ use tensure_driver::{Backend, Device, Laws, Math, Options, Tolerance};
 pub(crate) enum Command {
     #[command(flatten)]
     OnProgram(Box<ProgramCommand>),
-    /// List, try or print the laws that the optimizer may use
-    Laws(LawsCommand),
+    /// List, try, measure or print the laws that the optimizer may use
+    Laws(crate::laws::LawsCommand),
+    /// Find atoms, new names for what recurs in a corpus of programs
+    Mint(crate::mint::Mint),
     /// Find laws that are true and that pay in a corpus of programs, or judge your own
     Discover(crate::discover::Discover),
     /// Play at building cheaper terms, with the gauntlet of `discover` keeping score
@@ -40,6 +42,9 @@ pub(crate) enum ProgramCommand {
     Check {
         /// .tsr text, a saved program or an ONNX model
         program: PathBuf,
+        /// A law file whose atoms the program calls; may be repeated
+        #[arg(long, value_name = "FILE")]
+        laws: Vec<PathBuf>,
     },
     /// Find a cheaper equal program, and a certificate that it is equal
     Opt(Opt),
@@ -172,27 +177,6 @@ pub(crate) struct Verify {
     pub rules: Rules,
 }
 
-#[derive(Args)]
-pub(crate) struct LawsCommand {
-    pub action: LawsAction,
-    /// Print one JSON list, with an object for each law
-    #[arg(long)]
-    pub json: bool,
-    /// A file of laws to take beside the shipped ones; may be repeated
-    #[arg(long, value_name = "FILE")]
-    pub laws: Vec<PathBuf>,
-}
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub(crate) enum LawsAction {
-    /// The name, structure, kind and arithmetic of each law
-    List,
-    /// Try every law on generated values
-    Check,
-    /// Every law in full, as a law file
-    Export,
-}
-
 /// A call for which sizes are enough.
 #[derive(Args)]
 pub(crate) struct Trial {
@@ -248,13 +232,27 @@ impl ProgramCommand {
 
     pub fn program(&self) -> &Path {
         match self {
-            Self::Check { program }
+            Self::Check { program, .. }
             | Self::Build(Build { program, .. })
             | Self::Opt(Opt { program, .. })
             | Self::Verify(Verify { program, .. }) => program,
             Self::Run { call, .. } => &call.program,
             Self::Explain { trial, .. } | Self::Emit { trial, .. } | Self::Bench { trial, .. } => {
                 &trial.call.program
+            }
+        }
+    }
+
+    /// The law files, whose atoms the program may call.
+    pub fn laws(&self) -> &[PathBuf] {
+        match self {
+            Self::Check { laws, .. } => laws,
+            Self::Opt(opt) => &opt.choices.rules.laws,
+            Self::Build(build) => &build.rules.laws,
+            Self::Verify(verify) => &verify.rules.laws,
+            Self::Run { call, .. } => &call.choices.rules.laws,
+            Self::Explain { trial, .. } | Self::Emit { trial, .. } | Self::Bench { trial, .. } => {
+                &trial.call.choices.rules.laws
             }
         }
     }

@@ -18,7 +18,7 @@ use crate::commands::print;
 /// Where no terminal shows a bar, a line is written this often.
 const PERIOD: Duration = Duration::from_secs(2);
 
-/// The corpus and the known laws, as `discover` and `arena` take them.
+/// The corpus and the known laws, as `discover`, `mint` and `arena` take them.
 #[derive(Args)]
 pub(crate) struct Ground {
     /// .onnx, .tsr and saved programs, or directories of them
@@ -115,7 +115,7 @@ pub(crate) fn execute(command: &Discover) -> Result<()> {
     let mut workers = Threads(command.threads.map_or(usual, |count| count as usize));
     let mut meter = Meter::new();
     let report = discovery.run(&corpus, store, &mut workers, &mut |progress| meter.show(progress));
-    meter.bar.finish_and_clear();
+    drop(meter);
     let report = report?;
     ground.emit(&report.law_file())?;
     print(|out| {
@@ -127,13 +127,19 @@ pub(crate) fn execute(command: &Discover) -> Result<()> {
 }
 
 /// Progress on standard error: a bar on a terminal, and elsewhere a line now and then.
-struct Meter {
+pub(crate) struct Meter {
     bar: ProgressBar,
     last_line: Option<Instant>,
 }
 
+impl Drop for Meter {
+    fn drop(&mut self) {
+        self.bar.finish_and_clear();
+    }
+}
+
 impl Meter {
-    fn new() -> Self {
+    pub fn new() -> Self {
         let style = ProgressStyle::with_template("{msg:26} {wide_bar} {pos}/{len} {elapsed}");
         let bar =
             ProgressBar::new(0).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
@@ -141,7 +147,7 @@ impl Meter {
         Self { bar, last_line }
     }
 
-    fn show(&mut self, Progress { phase, done, total }: Progress) {
+    pub fn show(&mut self, Progress { phase, done, total }: Progress) {
         match &mut self.last_line {
             Some(last) if last.elapsed() >= PERIOD => {
                 *last = Instant::now();

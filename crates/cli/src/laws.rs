@@ -1,39 +1,92 @@
-//! `laws list`, `laws check` and `laws export`.
+//! `tensure laws`: lists, tries, measures and exports the library.
 
 use std::io::{self, Write};
+use std::path::PathBuf;
 
+use clap::{Args, Subcommand, ValueEnum};
 use serde_json::{Value as Json, json};
+use tensure_discover::egglog;
 use tensure_driver::Laws;
 use tensure_ir::Result;
 use tensure_laws::{Entry, Law, Library, Trials, check_laws};
 
-use crate::arguments::{LawsAction, LawsCommand};
+use crate::coherence;
 use crate::commands::print;
+
+#[derive(Args)]
+pub(crate) struct LawsCommand {
+    #[command(subcommand)]
+    action: Action,
+    /// Print JSON
+    #[arg(long, global = true)]
+    json: bool,
+    /// A file of laws to take beside the shipped ones; may be repeated
+    #[arg(long, global = true, value_name = "FILE")]
+    laws: Vec<PathBuf>,
+}
+
+#[derive(Subcommand)]
+enum Action {
+    /// The name, structure, kind and arithmetic of each law
+    List,
+    /// Try every law on generated values
+    Check,
+    /// Which laws follow from which, what each is needed for, and which pairs diverge
+    Coherence {
+        /// Measure only this law, and its pairs with all others; may be repeated
+        #[arg(long, value_name = "LAW")]
+        only: Vec<String>,
+        /// Write the measured kinds and derivations into these law files, and report nothing else
+        #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with_all = ["only", "json"])]
+        record: Vec<PathBuf>,
+    },
+    /// Every law in full
+    Export {
+        /// [default: laws, or json under --json]
+        #[arg(long, value_enum, conflicts_with = "json")]
+        to: Option<Format>,
+    },
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    /// One law file
+    Laws,
+    /// Rows for other rewrite engines, which --laws reads back
+    Json,
+    /// An egglog program
+    Egglog,
+}
 
 pub(crate) fn execute(command: &LawsCommand) -> Result<()> {
     let laws = Laws::default().with_files(&command.laws)?;
-    let library = laws.library();
-    match command.action {
-        LawsAction::Check => check(library, command.json),
-        LawsAction::List | LawsAction::Export if command.json => {
-            print(|out| json_list(out, library.entries().iter().map(describe)))
+    let (library, as_json) = (laws.library(), command.json);
+    match &command.action {
+        Action::List if as_json => {
+            print(|out| json_list(out, library.entries().iter().map(Entry::row)))
         }
-        LawsAction::List => print(|out| list(out, &library.entries())),
-        LawsAction::Export => print(|out| out.write_all(library.export().as_bytes())),
+        Action::List => print(|out| list(out, &library.entries())),
+        Action::Check => check(library, as_json),
+        Action::Coherence { only, record } if record.is_empty() => {
+            coherence::report(library, only, as_json)
+        }
+        Action::Coherence { record, .. } => coherence::record(library, record),
+        Action::Export { to } => {
+            export(library, to.unwrap_or(if as_json { Format::Json } else { Format::Laws }))
+        }
     }
 }
 
-fn describe(entry: &Entry) -> Json {
-    json!({
-        "name": entry.name,
-        "structure": entry.structure,
-        "kind": entry.kind.name(),
-        "arithmetic": entry.arithmetic.name(),
-        "derivation": entry.derivation,
-        "evidence": entry.evidence(),
-        "summary": entry.summary,
-        "statement": (!entry.statement.is_empty()).then_some(entry.statement),
-    })
+fn export(library: &Library, format: Format) -> Result<()> {
+    let text = match format {
+        Format::Laws => library.export(),
+        Format::Egglog => egglog::export(library).program,
+        Format::Json => {
+            let rows = egglog::export(library).annotate(library.rows()?);
+            return print(|out| json_list(out, rows.into_iter()));
+        }
+    };
+    print(|out| out.write_all(text.as_bytes()))
 }
 
 /// One item on each line.
@@ -48,15 +101,20 @@ fn list(out: &mut dyn Write, entries: &[Entry]) -> io::Result<()> {
         [entry.name, entry.structure, kind, arithmetic, entry.evidence(), entry.summary]
     });
     let header = ["name", "structure", "kind", "arithmetic", "evidence", "summary"];
-    let rows: Vec<_> = [header].into_iter().chain(rows).collect();
-    let width =
-        |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
-    let [a, b, c, d, e] = [0, 1, 2, 3, 4].map(width);
-    rows.iter().try_for_each(|[name, structure, kind, arithmetic, evidence, summary]| {
-        writeln!(
-            out,
-            "{name:a$}  {structure:b$}  {kind:c$}  {arithmetic:d$}  {evidence:e$}  {summary}"
-        )
+    table(out, &[header].into_iter().chain(rows).collect::<Vec<_>>())
+}
+
+/// Writes the rows with their columns lined up.
+pub(crate) fn table<const N: usize>(
+    out: &mut dyn Write,
+    rows: &[[impl AsRef<str>; N]],
+) -> io::Result<()> {
+    let width = |column: usize| rows.iter().map(|row| row[column].as_ref().chars().count()).max();
+    let widths: [usize; N] = std::array::from_fn(|column| width(column).unwrap_or(0));
+    rows.iter().try_for_each(|row| {
+        let cells =
+            row.iter().zip(widths).map(|(cell, width)| format!("{:width$}  ", cell.as_ref()));
+        writeln!(out, "{}", cells.collect::<String>().trim_end())
     })
 }
 

@@ -5,6 +5,7 @@
 mod arena;
 mod arguments;
 mod certify;
+mod coherence;
 mod commands;
 mod convert;
 mod discover;
@@ -12,6 +13,7 @@ mod explain;
 mod files;
 mod inputs;
 mod laws;
+mod mint;
 mod model;
 mod report;
 mod show;
@@ -38,14 +40,17 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> u8 {
     let (source, outcome) = match command {
         Command::Laws(command) => (None, contain(|| laws::execute(&command))),
         Command::Discover(command) => (None, contain(|| discover::execute(&command))),
+        Command::Mint(command) => (None, contain(|| mint::execute(&command))),
         Command::Arena(command) => (None, contain(|| arena::execute(&command))),
-        Command::OnProgram(command) => match ProgramFile::open(command.program()) {
-            Ok(source) => {
-                let outcome = contain(|| commands::execute(&command, &source));
-                (Some(source), outcome)
+        Command::OnProgram(command) => {
+            match contain(|| ProgramFile::open(command.program())?.with_laws(command.laws())) {
+                Ok(source) => {
+                    let outcome = contain(|| commands::execute(&command, &source));
+                    (Some(source), outcome)
+                }
+                Err(error) => (None, Err(error)),
             }
-            Err(error) => (None, Err(error)),
-        },
+        }
     };
     let Err(error) = outcome else { return 0 };
     io::stderr().write_all(report::render(&error, source.as_ref()).as_bytes()).ok();

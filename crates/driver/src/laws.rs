@@ -4,6 +4,7 @@ use std::path::Path;
 
 use tensure_ir::Result;
 use tensure_laws::Library;
+use tensure_syntax::Main;
 
 use crate::cache::Cache;
 
@@ -37,6 +38,11 @@ impl Laws {
         let bytes = GROWTH * (text.len() + file.len());
         TRIED.insert(key, laws.clone(), bytes);
         Ok(laws)
+    }
+
+    /// Reads `.tsr` text that may call the atoms of the user's files.
+    pub fn parse(&self, text: &str, file: &str) -> Result<Main> {
+        tensure_syntax::parse_with(text, file, self.0.as_ref().map(|library| library as _))
     }
 
     pub fn library(&self) -> &Library {

@@ -8,7 +8,7 @@ use tensure_ir::{Location, Program, Result, Spec, error};
 use tensure_syntax::file::{self, MAX_TEXT_BYTES};
 use tensure_syntax::saved::{self, Image, Notes};
 
-use crate::{Checked, Model, Options};
+use crate::{Checked, Laws, Model, Options};
 
 /// The note that tells how Python calls the program.
 const CALLING: &str = "calling";
@@ -17,6 +17,7 @@ const CALLING: &str = "calling";
 pub struct ProgramFile {
     path: PathBuf,
     contents: Contents,
+    laws: Laws,
 }
 
 enum Contents {
@@ -89,7 +90,12 @@ impl ProgramFile {
                 Contents::Text(file::decode(path, bytes).map_err(|error| error.with_help(help))?)
             }
         };
-        Ok(Self { path: path.into(), contents })
+        Ok(Self { path: path.into(), contents, laws: Laws::default() })
+    }
+
+    /// Lets text call the atoms of these law files.
+    pub fn with_laws(self, paths: &[PathBuf]) -> Result<Self> {
+        Ok(Self { laws: self.laws.with_files(paths)?, ..self })
     }
 
     /// What locations and messages call the file.
@@ -139,7 +145,7 @@ impl ProgramFile {
     pub fn load(&self, strict: bool) -> Result<Loaded> {
         match &self.contents {
             Contents::Text(text) => {
-                let main = tensure_syntax::parse_main(text, &self.name())?;
+                let main = self.laws.parse(text, &self.name())?;
                 let checked = Checked::new(&main.program, strict);
                 let checked = checked.map_err(|error| error.at(Some(&main.location)))?;
                 let location = Some(main.location);

@@ -76,8 +76,17 @@ impl Program {
     }
 
     #[staticmethod]
-    fn parse(py: Python<'_>, text: &str, file: &str, strict: bool) -> Fallible<Self> {
-        detached(py, || Ok(Self(Checked::new(&tensure_syntax::parse(text, file)?, strict)?)))
+    fn parse(
+        py: Python<'_>,
+        text: &str,
+        file: &str,
+        strict: bool,
+        laws: Vec<PathBuf>,
+    ) -> Fallible<Self> {
+        detached(py, || {
+            let main = tensure_driver::Laws::default().with_files(laws)?.parse(text, file)?;
+            Ok(Self(Checked::new(&main.program, strict)?))
+        })
     }
 
     #[getter]

@@ -22,9 +22,9 @@ pub enum Found {
 }
 
 #[pyfunction]
-pub fn load(py: Python<'_>, path: PathBuf, strict: bool) -> Fallible<Found> {
+pub fn load(py: Python<'_>, path: PathBuf, strict: bool, laws: Vec<PathBuf>) -> Fallible<Found> {
     detached(py, || {
-        let file = ProgramFile::open(&path)?;
+        let file = ProgramFile::open(&path)?.with_laws(&laws)?;
         if let Some(model) = file.model()? {
             return Ok(Found::Model(Model(model.into())));
         }

@@ -80,7 +80,7 @@ pub use error::{Code, Error, Result};
 pub use function::{Callable, Function, Returned};
 pub use jit::{Backend, Device, Math, Options, fuse, jit, jit_with};
 pub use optimize::{Cost, Measurement, Optimized, verify};
-pub use program::{Compiled, Program, Stats, load, parse, spec, trace, trace_with};
+pub use program::{Compiled, Program, Stats, load, parse, parse_with, spec, trace, trace_with};
 pub use tape::Tape;
 pub use tensor::Tensor;
 pub use tensure_macros::{Tree, fuse, grad, jit, no_grad, value_and_grad, vmap};

@@ -76,7 +76,16 @@ pub fn trace_with<A: Tree, F: Callable<A>>(
 /// ```
 #[track_caller]
 pub fn parse(text: &str) -> Result<Program> {
-    here(|| Ok(Program::flat(Checked::new(&tensure_syntax::parse(text, "<text>")?, false)?)))
+    parse_with(text, Options::new())
+}
+
+/// Like [`parse`], for a text that calls the atoms of the law files of `options`.
+#[track_caller]
+pub fn parse_with(text: &str, options: Options) -> Result<Program> {
+    here(|| {
+        let main = options.chosen()?.laws.parse(text, "<text>")?;
+        Ok(Program::flat(Checked::new(&main.program, false)?))
+    })
 }
 
 /// Reads and checks the program in a file: `.tsr` text, or what [`Program::save`] wrote from any

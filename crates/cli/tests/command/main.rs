@@ -1,6 +1,7 @@
 //! The `tensure` binary, run as a user runs it, in a folder of its own and with no Z3 on `PATH`.
 
 mod arrays;
+mod coherence;
 mod commands;
 mod literals;
 mod optimizer;

@@ -12,13 +12,13 @@ const SAMPLE: &str = include_str!("../../../../tests/samples/version1.tsr");
 impl Folder {
     /// The output of a command that succeeds.
     #[track_caller]
-    fn output(&self, line: &str) -> String {
+    pub(crate) fn output(&self, line: &str) -> String {
         let outcome = self.tensure(line);
         assert!(outcome.status == 0 && outcome.stderr.is_empty(), "{outcome:?}");
         outcome.stdout
     }
 
-    fn text(&self, name: &str) -> String {
+    pub(crate) fn text(&self, name: &str) -> String {
         String::from_utf8(self.read(name)).unwrap()
     }
 }

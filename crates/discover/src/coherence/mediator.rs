@@ -69,9 +69,7 @@ pub(super) fn propose(
         Arithmetic::Real | Arithmetic::Bounded => " :when (is result float)",
     };
     let mediator = |[left, right]: [Value; 2], status| {
-        let shared = parts(terms, left).intersection(&parts(terms, right)).copied().collect();
-        let mut writer = Writer { terms, shared, variables: vec![] };
-        let statement = format!("{} => {}{guard}", writer.side(left), writer.side(right));
+        let statement = equation(terms, left, right) + guard;
         Mediator { statement, arithmetic, status }
     };
     for sides in [[large, small], [small, large], whole] {
@@ -137,6 +135,24 @@ fn differing(terms: &Builder, mut sides: [Value; 2]) -> [Value; 2] {
                 sides = [x, y];
             }
             _ => return sides,
+        }
+    }
+}
+
+/// `left => right`, with a variable for each part that both have. A part that holds another
+/// variable is spelled out, since the law must know how the two are related.
+fn equation(terms: &Builder, left: Value, right: Value) -> String {
+    let shared = parts(terms, left).intersection(&parts(terms, right)).copied().collect();
+    let mut writer = Writer { terms, shared, variables: vec![] };
+    loop {
+        let text = format!("{} => {}", writer.side(left), writer.side(right));
+        let variables = std::mem::take(&mut writer.variables);
+        let holds_another = |&&term: &&Value| {
+            let own = parts(terms, term);
+            variables.iter().any(|other| *other != term && own.contains(other))
+        };
+        if !variables.iter().find(holds_another).is_some_and(|term| writer.shared.remove(term)) {
+            return text;
         }
     }
 }

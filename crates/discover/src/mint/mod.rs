@@ -18,7 +18,7 @@ use tensure_laws::AtomKind;
 use self::fragment::{Covered, Fragment, VARIABLES};
 use self::judge::Mint;
 use crate::pattern::Pattern;
-use crate::{Corpus, Fall, Gauntlet, Rules, Verdict};
+use crate::{Corpus, Fall, Gauntlet, Progress, Rules, Verdict};
 
 /// For each atom that is asked for, so many patterns are looked at and so many drafts judged.
 const LOOKED_AT: usize = 24;
@@ -72,12 +72,12 @@ struct DraftLaw {
 
 type Drafter<'a> = &'a dyn Fn(&Fragment) -> Option<Draft>;
 
-/// Every draft that was judged, in order. `step` hears of each.
+/// Every draft that was judged, in order.
 pub fn mint(
     corpus: &Corpus,
     rules: &Rules,
     order: &Order,
-    step: &mut dyn FnMut(&Minted),
+    step: &mut dyn FnMut(Progress),
 ) -> Result<Vec<Minted>> {
     let gauntlet = Gauntlet::new(rules, corpus)?;
     let (fragments, products) =
@@ -95,11 +95,13 @@ pub fn mint(
     let (mut mint, mut minted, mut taken) = (Mint::new(gauntlet), vec![], FxHashSet::default());
     for (kind, mut open, drafter) in streams.into_iter().filter(|s| order.kinds.contains(&s.0)) {
         let (mut covered, mut admitted, mut judged) = (Covered::default(), 0, 0);
+        let phase = format!("{} atoms", kind.name());
         open.retain(|f| kind != AtomKind::Definitional || !taken.contains(&f.pattern));
         for _ in 0..order.most.saturating_mul(LOOKED_AT) {
             let best = (0..open.len()).rev().max_by_key(|&at| open[at].saving(&covered));
             let is_done = admitted == order.most || judged == order.most.saturating_mul(JUDGED);
             let Some(fragment) = best.filter(|_| !is_done).map(|at| open.remove(at)) else { break };
+            step(Progress { phase: &phase, done: admitted, total: order.most });
             let saved = fragment.saving(&covered);
             // An approximation saves time, and need not save words.
             let is_worthwhile = saved > 0 || kind == AtomKind::Induced;
@@ -107,7 +109,6 @@ pub fn mint(
             let is_known = mint.knows(&draft);
             if !is_known {
                 minted.push(mint.judge(kind, fragment, &draft, saved)?);
-                minted.last().into_iter().for_each(&mut *step);
                 judged += 1;
             }
             if is_known || minted.last().is_some_and(|last| last.fell.is_none()) {

@@ -48,8 +48,8 @@ fn a_definition_keeps_the_axis_of_its_fold() {
 
 #[test]
 fn a_handler_is_shorter_than_its_pattern_and_brings_the_law_that_says_so() {
-    let atoms = minted(AtomKind::Handled, &["(where (le a 0) 0 a)"; 4]);
-    assert!(atoms[0].record.contains(":handler (elementwise (max x 0"), "{}", atoms[0].record);
+    let atoms = minted(AtomKind::Handled, &["(mul (div 1 a) (mul b 0.5))"; 4]);
+    assert!(atoms[0].record.contains(":handler (elementwise (div "), "{}", atoms[0].record);
     assert!(atoms[0].fell.is_none() && atoms[0].laws[0].is_admitted());
 }
 

@@ -103,3 +103,13 @@ fn the_attribute_takes_every_option() -> Result<()> {
     assert_close(&tuned(a, v)?, [-3.0, -7.0]);
     Ok(())
 }
+
+#[test]
+fn a_text_may_call_the_atoms_of_a_law_file() -> tensure::Result<()> {
+    let atoms = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/samples/atoms1.laws");
+    let text = "(def main ((x (f64 n))) (energy x))";
+    let energy = tensure::parse_with(text, tensure::Options::new().laws([atoms]))?;
+    assert_eq!(energy.call(vec![[3.0, 4.0].into()])?[0].item::<f64>()?, 25.0);
+    assert!(tensure::parse(text).is_err());
+    Ok(())
+}

@@ -113,7 +113,7 @@ def pulled_back(f: Callable[..., Any], cotangent: Any, *primals: Any) -> Any:
 def _checker(message: str) -> _native.Program:
     quoted = json.dumps(" ".join(message.replace("{}", "{ }").split()), ensure_ascii=False)
     text = f"(def main ((ok (bool))) (let ((() (check ok REQUIRES_VIOLATED {quoted}))) ok))"
-    return _native.Program.parse(text, *(_native.place() or ("<torch>",))[:1], False)
+    return _native.Program.parse(text, *(_native.place() or ("<torch>",))[:1], False, [])
 
 
 def require(holds: Any, message: str) -> None:
