@@ -20,6 +20,8 @@ pub(crate) enum Command {
     Discover(crate::discover::Discover),
     /// Play at building cheaper terms, with the gauntlet of `discover` keeping score
     Arena(crate::arena::Arena),
+    /// Print a script that teaches a shell to complete these commands
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Subcommand)]

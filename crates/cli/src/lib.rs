@@ -11,6 +11,7 @@ mod convert;
 mod discover;
 mod explain;
 mod files;
+mod help;
 mod inputs;
 mod laws;
 mod mint;
@@ -21,7 +22,7 @@ mod show;
 use std::ffi::OsString;
 use std::io::{self, Write};
 
-use clap::Parser;
+use clap::FromArgMatches;
 use tensure_driver::ProgramFile;
 use tensure_ir::contain;
 
@@ -30,7 +31,10 @@ use crate::arguments::Command;
 /// Runs the command line `args`, whose first word is the program's name. Returns the exit status:
 /// 0, or 1 for a diagnosed error, or 2 for wrong usage.
 pub fn main(args: impl IntoIterator<Item = OsString>) -> u8 {
-    let command = match Command::try_parse_from(args) {
+    let command = match help::grammar()
+        .try_get_matches_from(args)
+        .and_then(|words| Command::from_arg_matches(&words))
+    {
         Ok(command) => command,
         Err(usage) => {
             usage.print().ok();
@@ -42,6 +46,7 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Discover(command) => (None, contain(|| discover::execute(&command))),
         Command::Mint(command) => (None, contain(|| mint::execute(&command))),
         Command::Arena(command) => (None, contain(|| arena::execute(&command))),
+        Command::Completions { shell } => (None, help::completions(shell)),
         Command::OnProgram(command) => {
             match contain(|| ProgramFile::open(command.program())?.with_laws(command.laws())) {
                 Ok(source) => {

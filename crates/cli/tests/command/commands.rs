@@ -131,3 +131,9 @@ fn wrong_usage_exits_with_2() {
     }
     assert_eq!(folder.tensure("--help").status, 0);
 }
+
+#[test]
+fn completions_know_the_commands_and_their_options() {
+    let script = Folder::echo("f32").tensure("completions bash").stdout;
+    assert!(["discover", "--certificate", "--backend"].iter().all(|word| script.contains(word)));
+}

@@ -58,7 +58,9 @@ def run(model, *inputs):
     graph, options = onnx.load_from_string(model).graph, ort.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 4
     session = ort.InferenceSession(model, options, ["CPUExecutionProvider"])
-    feeds = {info.name: to_value(info, data) for info, data in zip(graph.input, inputs, strict=True)}
+    feeds = {
+        info.name: to_value(info, data) for info, data in zip(graph.input, inputs, strict=True)
+    }
     return map(from_value, graph.output, session.run_with_ort_values(None, feeds))
 
 
