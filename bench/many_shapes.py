@@ -1,17 +1,12 @@
 """The memory of a process that meets ever new shapes: `python bench/many_shapes.py [COUNT]`."""
 
 import argparse
-import os
 import time
 
 import numpy as np
+from isolation import resident_mib
 
 import tensure as ts
-
-
-def resident_mib() -> float:
-    with open("/proc/self/statm") as statm:
-        return int(statm.read().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20
 
 
 def main() -> None:
@@ -25,7 +20,8 @@ def main() -> None:
         slope(data[:size])
         if size == 1 or size % max(count // 10, 1) == 0:
             print(
-                f"{size:6}  {resident_mib():12.0f}  {time.perf_counter() - start:7.1f}", flush=True
+                f"{size:6}  {resident_mib('VmRSS'):12.0f}  {time.perf_counter() - start:7.1f}",
+                flush=True,
             )
 
 

@@ -7,20 +7,18 @@ and the memory that a first call at one more size takes. The tables are Markdown
 """
 
 import argparse
-import multiprocessing
 import os
-import re
 import statistics
 import sys
 import time
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import zoo
+from isolation import alone, resident_mib
 
 Size = tuple[int, int]
 Runner = Callable[[dict[str, np.ndarray]], np.ndarray]
@@ -111,18 +109,12 @@ def threads() -> int:
     return int(os.environ.get("TENSURE_THREADS") or len(os.sched_getaffinity(0)))
 
 
-def memory(field: str) -> int:
-    """Bytes of this process, from Linux. Unlike `getrusage`, this peak is not the parent's too."""
-    (kibibytes,) = re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())
-    return int(kibibytes) << 10
-
-
 @dataclass
 class Timing:
     first: float
-    peak: int
+    peak_mib: float
     new_seconds: float
-    new_bytes: int
+    new_mib: float
     calls: dict[Size, float]
     results: dict[Size, np.ndarray]
 
@@ -140,9 +132,9 @@ def measure(name: str, model: str, path: Path) -> Timing:
     start = time.perf_counter()
     run = load()
     run(inputs[sizes[0]])
-    first, before = time.perf_counter() - start, memory("VmRSS")
+    first, before = time.perf_counter() - start, resident_mib("VmRSS")
     new_seconds = timed(run, inputs[new])
-    new_bytes = memory("VmRSS") - before
+    new_mib = resident_mib("VmRSS") - before
     calls, results = {}, {}
     for size in sizes:
         result = run(inputs[size])
@@ -152,12 +144,7 @@ def measure(name: str, model: str, path: Path) -> Timing:
         while len(times) < LEAST_CALLS or time.perf_counter() < deadline:
             times.append(timed(run, inputs[size]))
         calls[size] = statistics.median(times)
-    return Timing(first, memory("VmHWM"), new_seconds, new_bytes, calls, results)
-
-
-def apart(f: Callable[..., Any], *args: Any) -> Any:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        return process.submit(f, *args).result()
+    return Timing(first, resident_mib("VmHWM"), new_seconds, new_mib, calls, results)
 
 
 def race(model: str, path: Path, names: list[str], rounds: int) -> dict[str, Timing]:
@@ -165,7 +152,7 @@ def race(model: str, path: Path, names: list[str], rounds: int) -> dict[str, Tim
     names = [n for n in names if n in ("tensure", "onnxruntime") or "quantized" not in model]
     best: dict[str, Timing] = {}
     for name in names * rounds:
-        timing = apart(measure, name, model, path)
+        timing = alone(measure, name, model, path)
         # Only the first round's start counts: a later one may find a disk cache.
         kept = best.setdefault(name, timing)
         kept.calls = {size: min(call, timing.calls[size]) for size, call in kept.calls.items()}
@@ -192,8 +179,8 @@ def report_starts(best: dict[str, dict[str, Timing]], files: dict[str, Path]) ->
     print("|---|---|" + "--:|" * 4)
     for model, timings in best.items():
         for name, t in timings.items():
-            start = f"{t.first:.2f}", f"{t.peak / files[model].stat().st_size:.2f}"
-            row(model, name, *start, f"{t.new_seconds * 1e3:.0f}", f"{t.new_bytes / 2**20:.1f}")
+            start = f"{t.first:.2f}", f"{t.peak_mib * 2**20 / files[model].stat().st_size:.2f}"
+            row(model, name, *start, f"{t.new_seconds * 1e3:.0f}", f"{t.new_mib:.1f}")
 
 
 def disagreements(best: dict[str, dict[str, Timing]]) -> list[str]:
@@ -222,7 +209,7 @@ def main() -> None:
     names = list(dict.fromkeys(["tensure", "onnxruntime", *options.peers.split(",")]))
     if not (set(models) <= set(SIZES) and set(names) <= set(CONTENDERS) and options.rounds > 0):
         parser.error(f"the models are {list(SIZES)}, and the peers {list(CONTENDERS)}")
-    files = {model: apart(zoo.onnx_file, model) for model in models}
+    files = {model: alone(zoo.onnx_file, model) for model in models}
     best = {model: race(model, files[model], names, options.rounds) for model in models}
     report_calls(best, names)
     print()
