@@ -1,7 +1,7 @@
 //! Synthesizes a guard: a few conditions that every counterexample breaks, that the corpus meets,
 //! and that give up as few true bindings as they can.
 
-use tensure_ir::{Program, Result};
+use tensure_ir::{Node, Program, Result};
 use tensure_laws::parts::{Family, SiteForm};
 use tensure_laws::{Arithmetic, Law};
 
@@ -16,7 +16,7 @@ const MOST_CONDITIONS: usize = 5;
 /// To give up a site is as bad as to give up so many other true bindings.
 const SITE_WORTH: usize = 25;
 /// A fence is drawn only from so many bindings whose axes all have several elements.
-const LEAST_PLAIN: usize = 20;
+const LEAST_PLAIN: usize = 10;
 /// Dtypes are given up by these groups.
 const GROUPS: [&str; 7] =
     ["f64", "f32", "f16 bf16", "f8e4m3fn f8e5m2", "signed", "unsigned", "bool"];
@@ -144,14 +144,21 @@ fn cover(columns: &[Column], samples: &[Sample], anchors: &[usize]) -> Option<Ve
 }
 
 /// Conditions on axes that say outright what only the types of `candidate` say so far. They keep
-/// every site, and give up only bindings that an axis of one element or none lets through.
+/// every site, and give up only bindings that an axis of one element or none lets through, or a
+/// slice or a pad that changes no size.
 pub(super) fn fence(
     candidate: &Candidate,
     examples: [&[Example]; 2],
     misfits: &[Program],
 ) -> Result<Vec<String>> {
     let [sites, others] = examples;
-    let is_plain = |example: &&Example| sizes(&example.left).iter().all(|&size| size > 1);
+    let is_plain = |Example { left, .. }: &&Example| {
+        let is_whole = |node: &Node| {
+            matches!(Family::of(&node.op), Some(Family::Slice | Family::Pad))
+                && left.ty(node.args[0]) == left.ty(node.result())
+        };
+        sizes(left).iter().all(|&size| size > 1) && !left.nodes().iter().any(is_whole)
+    };
     let plain: Vec<_> =
         others.iter().filter(is_plain).filter(|each| each.finding.standing.is_some()).collect();
     if plain.len() < LEAST_PLAIN || misfits.is_empty() {
