@@ -69,10 +69,11 @@ fn replay(
         table.extend(program.results().iter().map(|value| values[value.index()]));
     }
 
-    let (equal, fail_alike, approximated) = Default::default();
+    let (equal, fail_alike, approximated, workings) = Default::default();
     let written = source.nodes().iter().map(|node| &node.op);
     let written = written.filter(|_| policy.tolerance.is_some()).collect();
-    let mut checker = Checker { library, policy, terms, equal, fail_alike, written, approximated };
+    let mut checker =
+        Checker { library, policy, terms, equal, fail_alike, written, approximated, workings };
     for (number, step) in certificate.steps.iter().enumerate() {
         let step = step.rename(|&term| table.get(term).copied());
         let step = step
@@ -85,7 +86,8 @@ fn replay(
     // Two constants that are close to one term need not be that close to each other.
     let classes: FxHashSet<_> =
         checker.approximated.iter().map(|&term| checker.equal.find(term)).collect();
-    let apart = classes.len() == checker.approximated.len();
+    let apart = classes.len() == checker.approximated.len()
+        && checker.workings.iter().all(|&term| !classes.contains(&checker.equal.find(term)));
     ensure!(apart, CertificateRejected, "the errors of two approximations add up");
     // A constant beside its approximation would let `0 = A - A` become their difference, and a
     // branch on that become anything.
@@ -125,6 +127,8 @@ struct Checker<'a> {
     /// of approximations of approximations would add up.
     written: FxHashSet<&'a Op>,
     approximated: Vec<Value>,
+    /// The terms within the right sides of bounded laws, which may not be approximated in turn.
+    workings: Vec<Value>,
 }
 
 /// A node that can stop a program, up to what the steps have shown.
@@ -191,6 +195,7 @@ impl Checker<'_> {
                 "the error {error:e} of `{name}` is past the tolerance {tolerance:e}"
             );
             self.approximated.push(left);
+            self.workings.extend(law.workings(&self.terms, left, right));
         }
         Ok(())
     }

@@ -16,6 +16,7 @@ pub(crate) use matcher::uniform;
 pub use matcher::{Graph, Match};
 pub(crate) use parse::{is_reserved, number, read, write};
 
+use rustc_hash::FxHashSet;
 use tensure_ir::{Builder, DType, Location, Op, Scalar, Value};
 
 use crate::Arithmetic;
@@ -146,6 +147,24 @@ impl Law {
     pub fn right_side(&self, terms: &mut Builder, matched: &Match<Value>) -> Option<Value> {
         let instance = axes::Instance::new(&self.sites, terms, &matched.found)?;
         self.right.instantiate(terms, &instance)
+    }
+
+    /// The elementwise terms below `right` that this law built for `left`. The error of a bounded
+    /// law is known only while these are computed as they stand.
+    pub fn workings(&self, terms: &Builder, left: Value, right: Value) -> Vec<Value> {
+        let mut seen: FxHashSet<_> =
+            self.matches(terms, left).iter().flat_map(Match::terms).collect();
+        let (mut open, mut built) = (vec![right], vec![]);
+        while let Some(term) = open.pop() {
+            if seen.insert(term) {
+                let node = terms.producer(term);
+                if term != right && matches!(node.op, Op::Elementwise(_)) {
+                    built.push(term);
+                }
+                open.extend(&node.args);
+            }
+        }
+        built
     }
 }
 

@@ -91,6 +91,24 @@ fn the_checker_holds_a_bounded_law_to_the_tolerance() {
 }
 
 #[test]
+fn the_checker_refuses_an_approximation_within_another() {
+    let law = r#"(law outer bounded "" (erf x) => (neg (tanh (mul x -1.2))) :error 0.03)"#;
+    let (library, source) = (stated(law).unwrap(), parse(&program("(erf x)")));
+    let mut proof = Proof::new(&source).unwrap();
+    let once = proof.rewrite(library.law("outer").unwrap(), proof.roots()[0])[0];
+    let top = proof.terms().producer(once).clone();
+    let inner = proof.rewrite(library.law("tanh-squash").unwrap(), top.args[0])[0];
+    let twice = proof.terms_mut().apply(top.op, &[inner]).unwrap();
+    let mut check = |root| {
+        let (result, certificate) = proof.finish(&[root]).unwrap();
+        let policy = Policy { math: Arithmetic::Exact, tolerance: Some(0.03) };
+        certificate.check(&source, &result, &library, policy)
+    };
+    check(once).unwrap();
+    assert!(check(twice).unwrap_err().message().contains("add up"));
+}
+
+#[test]
 fn mistakes_in_atoms_are_named() {
     let doubling: String =
         (1..12).map(|n| format!(r#"(atom a{n} (x) "" :means (a{0} (a{0} x)))"#, n - 1)).collect();

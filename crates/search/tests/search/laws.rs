@@ -89,3 +89,16 @@ fn a_bounded_law_is_used_only_within_the_tolerance() {
         assert_eq!(count(&result.program, "tanh"), kept, "{tolerance:?}");
     }
 }
+
+#[test]
+fn no_part_of_an_approximation_is_approximated_in_turn() {
+    let text = r#"(version 1)
+        (law inner bounded "" (tanh x) => (max (min x 1) -1) :when (is x f64) :error 0.25)
+        (law outer bounded "" (erf (erf x)) => (mul 0.85 (tanh (mul x 1.6)))
+          :when (is x f64) :error 0.25)"#;
+    let library = Library::shipped().with_file(text, "mine.laws").unwrap();
+    let mut settings = Settings { library, ..settings(Arithmetic::Exact) };
+    settings.policy.tolerance = Some(0.25);
+    let result = certified(&of_x("(+ (erf (erf x)) (tanh (sin x)))"), &settings);
+    assert_eq!(["erf", "tanh", "min"].map(|op| count(&result.program, op)), [0, 1, 1]);
+}
