@@ -7,11 +7,22 @@ use tensure_runtime::Tensor;
 use crate::Law;
 use crate::law::SiteForm;
 
-/// Arguments for `program`. For a law that claims the same bits they include every odd float.
+/// Which floats are drawn.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Floats {
+    /// Up to 8 in magnitude.
+    Moderate,
+    /// Evenly in the exponent, from 2⁻⁶ to 2¹⁴, where random bits seldom fall.
+    Spread,
+    /// Every odd one too.
+    All,
+}
+
+/// Arguments for `program`.
 pub(super) fn arguments(
     program: &Program,
     law: &Law,
-    is_exact: bool,
+    floats: Floats,
     rng: &mut Rng,
 ) -> Result<Vec<Tensor>> {
     let style = rng.usize(..4);
@@ -22,7 +33,12 @@ pub(super) fn arguments(
         let edges = edges(dtype, law);
         let element = |_| match style {
             _ if dtype == DType::Bool => Scalar::from_int(dtype, rng.i128(0..2)),
-            _ if dtype.is_float() && !is_exact => Scalar::from_f64(dtype, moderate(style, rng)),
+            _ if dtype.is_float() && floats == Floats::Spread => {
+                Scalar::from_f64(dtype, spread(rng))
+            }
+            _ if dtype.is_float() && floats == Floats::Moderate => {
+                Scalar::from_f64(dtype, moderate(style, rng))
+            }
             0 => edges[few[rng.usize(..2)] % edges.len()],
             1 => edges[rng.usize(..edges.len())],
             2 => Scalar::from_bits(dtype, rng.u64(..)),
@@ -31,6 +47,10 @@ pub(super) fn arguments(
         Tensor::from_scalars(dtype, &shape, (0..shape.iter().product::<usize>()).map(element))
     };
     program.param_types().iter().map(argument).collect()
+}
+
+fn spread(rng: &mut Rng) -> f64 {
+    (20.0 * rng.f64() - 6.0).exp2().copysign(rng.f64() - 0.5)
 }
 
 fn moderate(style: usize, rng: &mut Rng) -> f64 {

@@ -12,6 +12,7 @@ use tensure_syntax::write_scalar;
 
 use crate::law::{Family, SiteForm};
 use crate::{Arithmetic, Budget, Law, Library, Proof};
+use data::Floats;
 pub use terms::generate;
 
 /// Trials stop at this many bindings, or after this many attempts to find them.
@@ -59,8 +60,13 @@ fn try_law(library: &Library, law: &Law, parts: usize) -> Result<Trials> {
             if is_exact || is_bounded { (sides.clone(), None) } else { widened(&sides)? };
         for run in 0..RUNS {
             // An approximation is tried in its own dtype, and also far from where it was fitted.
-            let args =
-                data::arguments(&program, law, is_exact || is_bounded && run == 0, &mut rng)?;
+            let floats = match run {
+                _ if is_exact => Floats::All,
+                0 if is_bounded => Floats::All,
+                1 if is_bounded => Floats::Spread,
+                _ => Floats::Moderate,
+            };
+            let args = data::arguments(&program, law, floats, &mut rng)?;
             let results = tensure_interp::run(&program, &args)?;
             for right in &results[1..] {
                 let outcome = match law.error {

@@ -63,6 +63,8 @@ fn a_bounded_law_is_held_to_its_error_far_from_zero_too() {
         "(tanh x) => (squash x) :error 0.001",
         // It is right up to 8, where ordinary trials end.
         "(min (abs x) 1000) => (abs x) :error 0.1",
+        // It is wrong only from 40 to 89, where the left side overflows.
+        "(exp x) => (exp (min x 40)) :error 0.01",
     ] {
         let text = format!(r#"(version 1) (law a bounded "" {law} :when (is x f32))"#);
         let error = stated("").unwrap().with_file(&text, "mine").unwrap_err();
