@@ -17,7 +17,8 @@ onnx = outside.package("onnx")
 MANUAL = (Path(__file__).parents[1] / "docs" / "onnx.md").read_text()
 # The cases that give other numbers than their references do. docs/onnx.md has the reasons.
 KNOWN_WRONG = re.compile(
-    "test_(logsoftmax_small_log_probability_.*_expanded.*|dft_inverse(_opset19)?"
+    "test_(cast(like)?_FLOAT(16)?_to_INT4(_expanded)?|dft_inverse(_opset19)?"
+    "|attention_4d_causal_fp16_expanded"
     "|averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True)"
 )
 

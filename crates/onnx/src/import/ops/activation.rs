@@ -1,10 +1,10 @@
 //! Activations. Narrow floats compute in `f32` and round once.
 
 use tensure_ir::composite::{Array, in_floats};
-use tensure_ir::op::{Monoid, Unary};
+use tensure_ir::op::Unary;
 use tensure_ir::{DType, Dim, Result, ensure, error};
 
-use super::reduce::Over;
+use super::logits::log_softmax;
 use super::rules;
 use crate::import::node::{Node, alike, call};
 
@@ -38,7 +38,7 @@ rules! {
     Swish(n, x) => in_floats([x], |[x]| swish(n, x));
     SwiGLU(n, gate, x) => in_floats([gate, x], |[gate, x]| swish(n, gate) * x);
 
-    Softmax(n, x) => along_classes(n, x, softmax);
+    Softmax(n, x) => along_classes(n, x, |x, axis| call!(n, "softmax", x, axis));
     LogSoftmax(n, x) => along_classes(n, x, |x, axis| in_floats([x], |[x]| log_softmax(x, axis)));
     Hardmax(n, x) => along_classes(n, x, |x, axis| {
         call!(n, "one_hot", call!(n, "argmax", x, axis)?, x.size(axis), x.dtype(), axis)
@@ -100,30 +100,6 @@ impl Activation {
 
 fn configured<'s>(n: Node, name: &str, x: Array<'s>) -> Result<Array<'s>> {
     Activation::named(name, || n.attribute("alpha"), || n.attribute("beta"))?.apply(x)
-}
-
-/// The library's softmax, which rounds a narrow float once. The standard defines it by steps, and
-/// holds `f16` to their roundings, so that is rounded after each; only a sum does not overflow.
-pub(super) fn softmax(x: Array, axis: usize) -> Result<Array> {
-    if x.dtype() != DType::F16 {
-        return call!(x, "softmax", x, axis);
-    }
-    let (over, most) = (Over { axes: vec![axis], keepdims: true }, f64::from(half::f16::MAX));
-    let top = over.fold(Monoid::Max, x.stop_gradient()?)?.max(-most)?;
-    let powers = (x - top)?.exp()?.cast(DType::F32)?;
-    let total = over.fold(Monoid::Sum, powers)?;
-    let rounded = total.le(most)?.select(total.cast(DType::F16)?.cast(DType::F32), total)?;
-    (powers / total.eq(0)?.select(1.0, rounded))?.cast(DType::F16)
-}
-
-/// The standard asks for relative accuracy where a probability is nearly 1, which the library's
-/// `log_softmax` does not give. So the greatest term, which is 1, stays out of the sum.
-pub(super) fn log_softmax(x: Array, axis: usize) -> Result<Array> {
-    let over = Over { axes: vec![axis], keepdims: true };
-    let shifted = (x - over.fold(Monoid::Max, x.stop_gradient()?))?;
-    let tops = shifted.eq(0)?.cast(x.dtype())?;
-    let others = over.fold(Monoid::Sum, (shifted.exp()? - tops)?)?;
-    shifted - (others + (over.fold(Monoid::Sum, tops)? - 1.0))?.log1p()
 }
 
 fn gelu<'s>(n: Node<'s>, x: Array<'s>) -> Result<Array<'s>> {

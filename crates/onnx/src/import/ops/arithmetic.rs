@@ -4,7 +4,7 @@ use tensure_ir::composite::Array;
 use tensure_ir::op::{Binary, Compare, Unary};
 use tensure_ir::{DType, Result, Scalar, error};
 
-use super::rules;
+use super::{logits, rules};
 use crate::import::known::Known;
 use crate::import::node::{Node, alike, call};
 
@@ -19,7 +19,7 @@ rules! {
     Sqrt(_, x) => unary(x, Unary::Sqrt);
     Exp(_, x) => unary(x, Unary::Exp);
     Expm1(_, x) => unary(x, Unary::Expm1);
-    Log(_, x) => unary(x, Unary::Log);
+    Log(_, x) => logits::spelled_out(x)?.map_or_else(|| unary(x, Unary::Log), Ok);
     Log1p(_, x) => unary(x, Unary::Log1p);
     Erf(_, x) => unary(x, Unary::Erf);
     Sin(_, x) => unary(x, Unary::Sin);
@@ -74,8 +74,8 @@ rules! {
         _ => binary(a, Binary::Shr, b),
     };
 
-    Cast(n, x) => convert(n, x, target(n)?);
-    CastLike(n, x, like) => convert(n, x, like.dtype());
+    Cast(n, x) => cast(n, x, target(n)?);
+    CastLike(n, x, like) => cast(n, x, like.dtype());
     BitCast(n, x) => match (x.dtype(), target(n)?) {
         (DType::Bool, to) if to.bits() == 8 => x.cast(DType::U8)?.bitcast(to),
         (from, DType::Bool) if from.bits() == 8 => x.bitcast(DType::U8)?.truth(),
@@ -146,16 +146,6 @@ fn clip<'s>(n: Node<'s>, x: Array<'s>) -> Result<Array<'s>> {
 
 fn target(n: Node) -> Result<DType> {
     n.dtype("to")?.ok_or_else(|| error!(BadFile, "the attribute `to` is missing"))
-}
-
-/// The standard leaves a float that is out of an integer's range undefined. Its reference gives 0
-/// for `int4`, and the other integers saturate here.
-fn convert<'s>(n: Node<'s>, x: Array<'s>, dtype: DType) -> Result<Array<'s>> {
-    if dtype == DType::I4 && x.dtype().is_float() {
-        let wide = x.cast(x.dtype().accumulator())?;
-        return (wide.gt(-9)? & wide.lt(8))?.select(wide, 0)?.cast(dtype);
-    }
-    cast(n, x, dtype)
 }
 
 /// A cast that takes what a float8 cannot hold to its largest value, unless the node says not to.

@@ -4,8 +4,8 @@ use tensure_ir::composite::Array;
 use tensure_ir::op::{Monoid, Unary};
 use tensure_ir::{DType, Dim, Result, ensure};
 
-use super::activation::softmax;
 use super::recurrent::Steps;
+use super::reduce::Over;
 use super::rules;
 use super::shape::parts;
 use crate::import::node::{Node, alike, call, sizes};
@@ -84,6 +84,20 @@ fn attention<'s>(
     ensure!(stage < 4, BadFile, "`qk_matmul_output_mode` must be below 4");
     let y = if is_joined { join_heads(y)? } else { y };
     Ok(vec![y, key, value, [products, capped, biased, weights][stage]])
+}
+
+/// A softmax in the precision that `Attention` names. The library's would compute `f16` in `f32`,
+/// so that is rounded after each step here; only a sum does not overflow.
+fn softmax(x: Array, axis: usize) -> Result<Array> {
+    if x.dtype() != DType::F16 {
+        return call!(x, "softmax", x, axis);
+    }
+    let (over, most) = (Over { axes: vec![axis], keepdims: true }, f64::from(half::f16::MAX));
+    let top = over.fold(Monoid::Max, x.stop_gradient()?)?.max(-most)?;
+    let powers = (x - top)?.exp()?.cast(DType::F32)?;
+    let total = over.fold(Monoid::Sum, powers)?;
+    let rounded = total.le(most)?.select(total.cast(DType::F16)?.cast(DType::F32), total)?;
+    (powers / total.eq(0)?.select(1.0, rounded))?.cast(DType::F16)
 }
 
 /// `scores` with the mask's bias, and `-inf` wherever a query may not see a key.

@@ -4,7 +4,7 @@ use tensure_ir::composite::Array;
 use tensure_ir::op::Monoid;
 use tensure_ir::{Result, ensure};
 
-use super::activation::log_softmax;
+use super::logits::log_softmax;
 use super::rules;
 use crate::import::node::{Node, call};
 

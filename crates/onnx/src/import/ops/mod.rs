@@ -6,6 +6,7 @@ mod arithmetic;
 mod attention;
 mod create;
 mod index;
+mod logits;
 mod loss;
 mod normalize;
 mod overlap;

@@ -90,17 +90,21 @@ const TRANSFORMS: &[&str] = &[
 
 impl Stretch {
     /// Where each element of the result lies along an axis of `size`. A crop has its `bounds`.
+    /// A quotient by the scale is rounded to `precision`.
     fn coordinates<'s>(
         &self,
         transform: &str,
         size: Array<'s>,
         bounds: Option<[Array<'s>; 2]>,
+        precision: DType,
     ) -> Result<Array<'s>> {
         let length = size.lift(self.length.clone())?.cast(DType::F64)?;
         let at = size.scope.iota(std::slice::from_ref(&self.length), 0)?.cast(DType::F64)?;
-        // Multiplying first keeps whole and half positions exact.
-        let source =
-            |at: Array<'s>| self.scale.map_or_else(|| (at * size) / length, |scale| at / scale);
+        let source = |at: Array<'s>| match self.scale {
+            Some(scale) => (at / scale)?.cast(precision)?.cast(DType::F64),
+            // Multiplying first keeps whole and half positions exact.
+            None => (at * size) / length,
+        };
         let (centred, last) = ((source((at + 0.5)?)? - 0.5)?, (size - 1.0)?);
         let spread = ((at * last)? / (length - 1.0)?.max(1.0))?;
         match (transform, bounds) {
@@ -136,6 +140,8 @@ fn resize<'s>(n: Node<'s>, x: Array<'s>) -> Result<Array<'s>> {
         (transform == "tf_crop_and_resize").then(|| n.input(1)?.cast(DType::F64)).transpose()?;
     let (stretches, dtype) = (stretches(n, x)?, x.dtype());
     let wide = if dtype.is_float() { dtype.accumulator() } else { DType::F64 };
+    // A scale is an f32, so a third is a little more, and in f64 position 3 would round down to 2.
+    let precision = if kernel.is_some() { DType::F64 } else { DType::F32 };
     let (mut y, mut outside) = (if kernel.is_some() { x.cast(wide)? } else { x }, vec![]);
     for (position, stretch) in stretches.iter().enumerate() {
         let axis = stretch.axis;
@@ -151,7 +157,7 @@ fn resize<'s>(n: Node<'s>, x: Array<'s>) -> Result<Array<'s>> {
         };
         let bounds = crop.map(|crop| bound(crop, 0).and_then(|start| Ok([start, bound(crop, 1)?])));
         let size = x.lift(x.size(axis))?.cast(DType::F64)?;
-        let at = stretch.coordinates(transform, size, bounds.transpose()?)?;
+        let at = stretch.coordinates(transform, size, bounds.transpose()?, precision)?;
         if crop.is_some() {
             outside.push((axis, (at.lt(0)? | at.gt(size - 1.0))?));
         }

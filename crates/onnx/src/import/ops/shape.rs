@@ -141,8 +141,13 @@ fn slice<'s>(n: Node<'s>, x: Array<'s>) -> Result<Array<'s>> {
             None => bound.clone().into(),
         };
         // Unlike NumPy's, a backward slice that starts before the axis starts at its first element.
-        let start = match starts[at].as_constant().zip(x.size(axis).as_constant()) {
-            Some((start, size @ 1..)) if step < 0 && start < -size => 0.into(),
+        let start = match (starts[at].as_constant(), x.size(axis)) {
+            (Some(start @ ..-1), size) if step < 0 => {
+                (size + start.max(-FAR)).greater(&Dim::ZERO).into()
+            }
+            (None, size) if step < 0 && !starts[at].at_least(-1) => {
+                starts[at].greater(&-&size).into()
+            }
             _ => bound(&starts[at], -1),
         };
         items[axis] = Arg::Slice(Box::new([start, bound(&ends[at], 1), step.into()]));

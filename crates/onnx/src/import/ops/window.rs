@@ -141,14 +141,13 @@ impl<'s> Pool<'s> {
 
     /// The windows of `x`, with `padding` and `beyond` where they reach outside it.
     fn windows(&self, x: Array<'s>, padding: Array<'s>, beyond: Array<'s>) -> Result<Array<'s>> {
-        let padded = self.sweeps.iter().try_fold(
-            x,
-            |x, Sweep { window, padding: widths, overhang, .. }| {
-                let x = x.pad_with(window.axis, widths, [padding; 2])?;
-                x.pad_with(window.axis, &[Dim::ZERO, overhang.clone()], [beyond; 2])
-            },
-        );
-        self.sweeps.iter().try_fold(padded?, |x, sweep| x.windows(sweep.window, &sweep.size))
+        let padded = (self.sweeps.iter())
+            .try_fold(x, |x, sweep| x.pad_with(sweep.window.axis, &sweep.padding, [padding; 2]))?;
+        // This comes last, since a place that overhangs along any axis is no padding.
+        let whole = self.sweeps.iter().try_fold(padded, |x, Sweep { window, overhang, .. }| {
+            x.pad_with(window.axis, &[Dim::ZERO, overhang.clone()], [beyond; 2])
+        })?;
+        self.sweeps.iter().try_fold(whole, |x, sweep| x.windows(sweep.window, &sweep.size))
     }
 
     fn fold(&self, monoid: Monoid, windows: Array<'s>) -> Result<Array<'s>> {
