@@ -92,6 +92,18 @@ def test_requirements_and_checks_stop_the_model():
             run(*args)
 
 
+def test_sizes_that_the_program_does_not_admit_stop_the_model():
+    specs = ts.spec("f32[n]"), ts.spec("f32[n]")
+    run = session(ts.trace(lambda x, y: np.mean(x * y), *specs).to_onnx())
+    same(run(f32([1, 2]), f32([4, 1]))[0], 3)
+    for args, code in [
+        ((f32([1]), f32([1, 2, 3])), "SHAPE_MISMATCH: axis 0 of . must have size n"),
+        ((f32([]), f32([])), "REQUIRES_VIOLATED: n must be at least 1"),
+    ]:
+        with pytest.raises(Exception, match=code):
+            run(*args)
+
+
 def test_a_check_fails_only_in_the_branch_that_runs():
     def f(x, i):
         return ts.cond(i < 3, lambda: x[i], lambda: x[i - 3]), ts.cond(i > 9, lambda: x[i], x.sum)
@@ -237,11 +249,11 @@ def test_products_of_bytes_are_exact():
 
 def test_work_on_constants_is_done_while_exporting():
     a, b = single(40, 30), single(30, 20)
-    program = ts.trace(lambda x: x @ a @ b * 2, ts.spec("f32[n, 40]")).optimize().program
+    program = ts.trace(lambda x: x @ a @ b * 2, ts.spec("f32[5, 40]")).optimize().program
     model = program.to_onnx()
     assert op_counts(model) == {"MatMul": 1}
     assert len(model) < 40 * 20 * 4 + 500
-    close(session(model)(single(3, 40))[0], single(3, 40) @ a @ b * 2, 1e-4)
+    close(session(model)(single(5, 40))[0], single(5, 40) @ a @ b * 2, 1e-4)
 
 
 def test_a_weight_is_stored_once_and_never_widened():

@@ -91,10 +91,12 @@ impl Graph {
         }
     }
 
-    /// Finds the program's symbols from its `inputs`. That two axes with one name have one size is
-    /// left to the caller, as in any ONNX model.
+    /// Finds the program's symbols from its `inputs`, and stops the model where the program would
+    /// stop. A runtime lets an axis be empty, and two axes with one name differ.
     pub fn solve(&self, program: &Program, inputs: &[Wire]) -> Result<()> {
+        let mut sources = vec![];
         for Unknown { symbol, pattern, axis, line } in program.unknowns()? {
+            sources.extend(axis.filter(|_| pattern.as_symbol().is_some()));
             let given = axis
                 .map_or_else(|| self.integers([0]), |(input, axis)| inputs[input].measure(axis));
             let size = match line {
@@ -109,17 +111,12 @@ impl Graph {
                 }
             };
             self.bind(&symbol, Some(size.id));
-            if pattern.as_symbol().is_none() {
-                self.demand(
-                    size.ge(1),
-                    Code::RequiresViolated,
-                    &format!("{symbol} must be at least 1"),
-                );
-            }
+            let message = format!("{symbol} must be at least 1");
+            self.demand(size.ge(1), Code::RequiresViolated, &message);
         }
-        for (input, param) in inputs.iter().zip(program.params()) {
+        for (position, (input, param)) in inputs.iter().zip(program.params()).enumerate() {
             for (axis, dim) in input.shape().iter().enumerate() {
-                if dim.as_constant().is_none() && dim.as_symbol().is_none() {
+                if dim.as_constant().is_none() && !sources.contains(&(position, axis)) {
                     let message = format!("axis {axis} of {} must have size {dim}", param.name);
                     self.demand(
                         input.measure(axis).eq(self.size(dim)),
