@@ -34,6 +34,12 @@ def iree():
     return Path(next(iter(package.submodule_search_locations)))
 
 
+@pytest.fixture
+def vulkan(iree):
+    if "vulkan://" not in run(iree / "_runtime_libs/iree-run-module", "--list_devices"):
+        outside.missing("a Vulkan device")
+
+
 def loss(w, x):
     return np.mean(np.tanh(x @ w) ** 2)
 
@@ -116,9 +122,7 @@ def test_iree_compiles_once_for_many_calls(iree, monkeypatch, tmp_path):
     assert (tmp_path / "log").read_text() == "\n"
 
 
-def test_a_dtype_that_a_device_gets_wrong_is_refused_by_name(iree, monkeypatch, tmp_path):
-    if "vulkan://" not in run(iree / "_runtime_libs/iree-run-module", "--list_devices"):
-        outside.missing("a Vulkan device")
+def test_a_dtype_that_a_device_gets_wrong_is_refused_by_name(iree, vulkan, monkeypatch, tmp_path):
     # This stands for a device that narrows each sum of f64 in silence.
     steps = [
         r"%wide\1 = \2",
@@ -139,6 +143,20 @@ except ts.Error as error:
 """
     printed = run(sys.executable, "-c", script)
     assert printed.startswith("[3.]\nUNSUPPORTED") and "vulkan device gets f64 wrong" in printed
+
+
+def test_long_folds_on_vulkan_take_every_term(vulkan):
+    # Lavapipe ends a shader's loops after 65,535 trips.
+    def f(x, bins):
+        counts = tnp.zeros(3, np.int32).at[bins].add(1)
+        return x.sum(), x.astype(f32).max(axis=1), x @ x.T, counts
+
+    x, bins = np.arange(3 * 70_001, dtype=np.int32).reshape(3, -1) % 7, np.ones(70_001, np.int64)
+    x[:, -1], bins[5] = 9, 2
+    expected = x.sum(), x.astype(f32).max(axis=1), x @ x.T, np.int32([0, 70_000, 1])
+    results = ts.jit(f, backend="iree", device="vulkan")(x, bins)
+    for found, wanted in zip(results, expected, strict=True):
+        same(found, wanted)
 
 
 def test_the_c_example_fits_a_line_with_a_built_gradient(mlir, tmp_path):
@@ -167,9 +185,9 @@ class Failure(ctypes.Structure):
 def test_a_library_holds_its_weights_and_reports_failures(mlir, tmp_path):
     weights = normal(40, 30, dtype=f32)
 
-    # Neither of the last two is a name that C allows.
-    def f(x, float, error):
-        return tnp.take(x @ weights, float, axis=0) * error
+    # None of these is a name that the header can use.
+    def f(tensure_error, float, error):
+        return tnp.take(tensure_error @ weights, float, axis=0) * error
 
     program = ts.trace(f, ts.spec("f32[b, k]"), np.int64(0), ts.spec("f32[]"), requires="k == 40")
     program.build(tmp_path / "libmy-model.so", sizes={"k": 40})

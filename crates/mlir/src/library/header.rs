@@ -21,8 +21,8 @@ const RESERVED: &str = "alignas alignof and and_eq asm auto bitand bitor bool br
     for friend goto if inline int linux long mutable namespace new noexcept not not_eq nullptr \
     operator or or_eq private protected public register reinterpret_cast requires restrict return \
     short signed sizeof static static_assert static_cast stderr stdin stdout struct switch template \
-    this thread_local throw true try typedef typeid typename typeof union unix unsigned using \
-    virtual void volatile while xor xor_eq";
+    tensure_error this thread_local throw true try typedef typeid typename typeof union unix \
+    unsigned using virtual void volatile while xor xor_eq";
 
 pub const OUT_OF_MEMORY: &str = "there is not enough memory for the program's temporaries";
 

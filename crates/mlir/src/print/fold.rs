@@ -4,10 +4,11 @@
 use tensure_ir::DType;
 use tensure_ir::op::{Contract, Monoid};
 
-use super::array::Array;
+use super::array::{Array, is_empty};
 use super::layout::replaced;
 use super::scalar;
 use super::sizes::{log2_ceiling, power_of_two};
+use super::stint::sealed;
 use super::var::Var;
 use super::writer::Writer;
 
@@ -54,7 +55,14 @@ fn accumulate<'w>(
     term: impl FnOnce(&[Var<'w>]) -> Var<'w>,
 ) -> Array<'w> {
     let (w, shape) = (x.w, Vec::from_iter(kept.iter().map(|&axis| extents[axis])));
-    let start = Array::uniform(wide, &shape, identity(w, monoid, x.dtype, wide)).stored();
+    let identity = identity(w, monoid, x.dtype, wide);
+    let folded = (0..extents.len()).filter(|axis| !kept.contains(axis)).map(|axis| extents[axis]);
+    if let Some(stints) = w.stints(&folded.collect::<Vec<_>>()).filter(|_| !is_empty(&shape)) {
+        let step = |at: &[Var<'w>], so_far| combine(monoid, wide, so_far, term(at));
+        let partials = w.partial_folds((wide, identity), (extents, &kept, stints), step);
+        return reduce(monoid, &partials, &[kept.len()]).cast(x.dtype);
+    }
+    let start = Array::uniform(wide, &shape, identity).stored();
     let [total] = w.nest(extents, [(&start, kept)], |at, [so_far]| {
         [combine(monoid, wide, scalar::loaded(wide, so_far), term(at))]
     });
@@ -62,20 +70,26 @@ fn accumulate<'w>(
 }
 
 /// IREE fuses by itself, and knows what to do with a reduction only if it reads plain tensors.
-fn operand<'w>(x: &Array<'w>) -> Array<'w> {
-    if x.w.target.is_host() { x.clone() } else { x.stored() }
+fn operand<'w>(x: &Array<'w>, folded: &[Var]) -> Array<'w> {
+    match x.w.stints(folded) {
+        Some(_) if !x.is_empty() => sealed(x),
+        _ if x.w.target.is_host() => x.clone(),
+        _ => x.stored(),
+    }
 }
 
 pub fn reduce<'w>(monoid: Monoid, x: &Array<'w>, axes: &[usize]) -> Array<'w> {
-    let (x, kept) = (operand(x), (0..x.rank()).filter(|axis| !axes.contains(axis)).collect());
-    let wide = accumulator(monoid, &x, &Vec::from_iter(axes.iter().map(|&axis| x.shape[axis])));
+    let folded = Vec::from_iter(axes.iter().map(|&axis| x.shape[axis]));
+    let (x, kept) =
+        (operand(x, &folded), (0..x.rank()).filter(|axis| !axes.contains(axis)).collect());
+    let wide = accumulator(monoid, &x, &folded);
     accumulate((monoid, &x, wide), &x.shape, kept, |at| scalar::cast(x.at(at), x.dtype, wide))
 }
 
 pub fn contract<'w>(op: &Contract, a: &Array<'w>, b: &Array<'w>, shape: &[Var<'w>]) -> Array<'w> {
-    let (a, b) = (operand(&a.cheap()), operand(&b.cheap()));
-    let (left, right) = op.free_axes(a.rank(), b.rank());
     let summed: Vec<_> = op.summed.iter().map(|pair| a.shape[pair.0]).collect();
+    let (a, b) = (operand(&a.cheap(), &summed), operand(&b.cheap(), &summed));
+    let (left, right) = op.free_axes(a.rank(), b.rank());
     let is_matrix = !left.is_empty() && !right.is_empty();
     let wide =
         if is_matrix { a.dtype.accumulator() } else { accumulator(Monoid::Sum, &a, &summed) };

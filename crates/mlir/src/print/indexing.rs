@@ -9,6 +9,7 @@ use super::layout::reshape;
 use super::scalar;
 use super::sizes::{bisect, volume};
 use super::sort::argsort;
+use super::stint::sealed;
 use super::var::{Ty, Var};
 
 /// The position in `x` that matches a position in the result of a gather.
@@ -87,15 +88,17 @@ pub fn scatter<'w>(
         });
         let updates = reshape(&updates, &[&[count], trailing].concat());
         let groups = Groups::new(&reshape(&rows, &[count]), volume(w, leading));
-        let [scattered] = w.tabulate([dtype], &x.shape, |at| {
-            let (row, within) = (row_of(at), &at[leading.len()..]);
-            w.fold(groups.candidates(row), [x.at(at)], |candidate, [old]| {
-                let (update, is_meant) = groups.update(candidate, row);
-                let new = updates.at(&[&[update], within].concat());
-                [old.unless(is_meant, merged(&|| old, new))]
-            })
-        });
-        scattered
+        let candidates = |at: &[Var<'w>]| groups.candidates(row_of(at));
+        w.fold_each(
+            (dtype, &x.shape),
+            |at| x.at(at),
+            (count, candidates),
+            |at, candidate, old| {
+                let (update, is_meant) = groups.update(candidate, row_of(at));
+                let new = updates.at(&[&[update], &at[leading.len()..]].concat());
+                old.unless(is_meant, merged(&|| old, new))
+            },
+        )
     };
     unless_empty((x, may_be_empty), || if w.target.is_host() { on_host() } else { on_device() }, x)
 }
@@ -116,6 +119,8 @@ impl<'w> Groups<'w> {
         if count.known().is_some_and(|count| count <= Self::FEW) {
             return Self::Few(rows.clone());
         }
+        // IREE can otherwise find no order for the work before and after the sort.
+        let rows = &sealed(rows);
         let order = argsort(rows);
         let [starts] = w.tabulate([DType::I64], &[row_count + 1], |row| {
             let is_past = |at| rows.at(&[order.at(&[at]).to(Ty::Index)]).ge(row[0].to(Ty::I64));

@@ -114,18 +114,15 @@ fn overlap<'w>(
     let (w, x) = (x.w, x.cheap());
     let monoid = if x.dtype == DType::Bool { Monoid::Max } else { Monoid::Sum };
     let (wide, size) = (x.dtype.accumulator(), x.shape[shape.len()]);
-    let [sums] = w.tabulate([x.dtype], shape, |at| {
-        let [sum] = w.fold((w.index(0), size), [w.zero(wide)], |within, [sum]| {
-            let offset = at[axis] - within * dilation as i64;
-            let window = offset / stride as i64;
-            let covers =
-                offset.ge(0) & (window * stride as i64).eq(offset) & window.lt(x.shape[axis]);
-            [sum.except(covers, || {
-                let term = x.at(&[&replaced(at, axis, window)[..], &[within]].concat());
-                fold::combine(monoid, wide, sum, scalar::cast(term, x.dtype, wide))
-            })]
-        });
-        [scalar::cast(sum, wide, x.dtype)]
-    });
-    sums
+    let add = |at: &[Var<'w>], within: Var<'w>, sum: Var<'w>| {
+        let offset = at[axis] - within * dilation as i64;
+        let window = offset / stride as i64;
+        let covers = offset.ge(0) & (window * stride as i64).eq(offset) & window.lt(x.shape[axis]);
+        sum.except(covers, || {
+            let term = x.at(&[&replaced(at, axis, window)[..], &[within]].concat());
+            fold::combine(monoid, wide, sum, scalar::cast(term, x.dtype, wide))
+        })
+    };
+    let whole = |_: &[Var<'w>]| (w.index(0), size);
+    w.fold_each((wide, shape), |_| w.zero(wide), (size, whole), add).cast(x.dtype)
 }

@@ -19,6 +19,7 @@ mod region;
 mod scalar;
 mod sizes;
 mod sort;
+mod stint;
 mod var;
 mod writer;
 
