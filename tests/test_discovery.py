@@ -41,7 +41,7 @@ def program(f, *specs):
 
 def test_five_laws_are_found_again_in_the_corpus(tmp_path):
     assert len(list(corpus().glob("*.grad.tsr"))) >= 20
-    options = ["--ops", 2] + [word for law in AGAIN for word in ("--without", law)]
+    options = [word for law in AGAIN for word in ("--without", law)]
     report = discover(corpus(), "--store", tmp_path / "db", "--emit", tmp_path / "laws", *options)
     assert dict(AGAIN.values()).items() <= admitted(report).items()
     gains = [each["gain"]["time"] for each in report["verdicts"] if each["fell"] is None]
