@@ -74,7 +74,7 @@ class Tracer(Contents, Operators):
         return self._node.dtype
 
     @property
-    def weak(self) -> bool:
+    def _weak(self) -> bool:
         """Whether it stands for a Python number, and so takes the dtype of the arrays it meets."""
         return self._node.weak
 
@@ -120,7 +120,7 @@ class Tracer(Contents, Operators):
         return _At(self, ())
 
     def __repr__(self) -> str:
-        return f"Tracer({self._node}{', weak' * self.weak})"
+        return f"Tracer({self._node}{', weak' * self._weak})"
 
     def __len__(self) -> int:
         if self.ndim == 0:

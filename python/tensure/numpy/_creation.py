@@ -24,7 +24,7 @@ def asarray(
 ) -> Array:
     """`a` as an array. Inside a trace it is traced, so that a traced value can index it."""
     dtype = as_dtype(dtype, device)
-    is_array = not a.weak if isinstance(a, Tracer) else type(a) is np.ndarray and not is_tracing()
+    is_array = not a._weak if isinstance(a, Tracer) else type(a) is np.ndarray and not is_tracing()
     if is_array and not copy and (dtype is None or dtype == a.dtype):
         return a
     if is_array and copy is False:
@@ -242,7 +242,7 @@ def _typed(x: Any) -> Any:
     """What stands for `x` in NumPy's questions about types."""
     if not isinstance(x, Tracer):
         return 0 if isinstance(x, Dim) else x
-    return x.dtype.type(0).item() if x.weak else x.dtype
+    return x.dtype.type(0).item() if x._weak else x.dtype
 
 
 def result_type(*arrays_and_dtypes: Any) -> np.dtype[Any]:

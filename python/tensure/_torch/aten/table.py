@@ -84,7 +84,7 @@ def fixed(x: Any) -> Any:
 def cast(x: Any, dtype: Dtype) -> Any:
     """`x`, which may be a number, as a tensor of `dtype`."""
     x = x if isinstance(x, Tracer) else _native.lift(x)
-    if x.dtype == dtype and not x.weak:
+    if x.dtype == dtype and not x._weak:
         return x
     if is_float(x.dtype) and not is_float(dtype):
         # PyTorch wraps a negative float into a byte, instead of saturating.
