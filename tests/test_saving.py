@@ -155,6 +155,18 @@ def test_an_inner_function_keeps_its_exact_math(reloaded):
     same(reloaded(ts.trace(exact, x, y, x))(x, y, x * y), np.zeros(64))
 
 
+@pytest.mark.parametrize(
+    ("backend", "device"),
+    [("reference", "cpu"), ("mlir", "cpu"), ("iree", "cpu"), ("iree", "vulkan")],
+)
+def test_an_inner_function_keeps_its_backend(tmp_path, backend, device):
+    first, second = tmp_path / "first", tmp_path / "second"
+    ts.trace(ts.jit(tnp.exp, backend=backend, device=device), normal(2)).save(first)
+    ts.load(first).save(second)
+    assert backend.encode() in second.read_bytes()
+    assert (b"vulkan" in second.read_bytes()) == (device == "vulkan")
+
+
 def test_custom_rules_are_saved_or_their_loss_is_an_error(reloaded):
     @ts.custom_jvp
     def doubling(x):

@@ -8,7 +8,7 @@ use tensure_ir::{Location, Program, Result, Spec, error};
 use tensure_syntax::file::{self, MAX_TEXT_BYTES};
 use tensure_syntax::saved::{self, Image, Notes};
 
-use crate::{Checked, Laws, Model, Options};
+use crate::{Backend, Checked, Laws, Model, Options};
 
 /// The note that tells how Python calls the program.
 const CALLING: &str = "calling";
@@ -199,6 +199,7 @@ fn demands(notes: &Notes) -> Result<Options> {
         match name.as_str() {
             "math" => options.math = value.parse()?,
             "backend" => options.backend = value.parse()?,
+            "iree" => options.backend = Backend::Iree(value.parse()?),
             "fuse" => options.fuse = true,
             "debug_nans" => options.debug_nans = true,
             _ => return Err(error!(BadFile, "the option {name:.40?} is unknown")),
@@ -220,7 +221,11 @@ impl Checked {
         let notes = [
             (CALLING, calling),
             ("math", (demands.math != plain.math).then(|| name(&demands.math))),
-            ("backend", (demands.backend != plain.backend).then(|| name(&demands.backend))),
+            match demands.backend {
+                Backend::Native => ("backend", None),
+                Backend::Reference | Backend::Mlir => ("backend", Some(name(&demands.backend))),
+                Backend::Iree(device) => ("iree", Some(device.name().into())),
+            },
             ("fuse", demands.fuse.then(String::new)),
             ("debug_nans", demands.debug_nans.then(String::new)),
         ];
