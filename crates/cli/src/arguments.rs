@@ -138,7 +138,7 @@ pub(crate) struct Opt {
     /// .tsr text, a saved program or an ONNX model
     pub program: PathBuf,
     /// Write the optimized program to a file, and print what was gained. OUT.tsr is text, OUT.tsp
-    /// is a saved program, and any other is text only if the source is
+    /// a saved program and OUT.onnx a model; any other has the source's format
     #[arg(short, long, value_name = "OUT")]
     pub output: Option<PathBuf>,
     /// Write the certificate to a file

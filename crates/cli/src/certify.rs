@@ -45,7 +45,7 @@ pub(crate) fn opt(file: &ProgramFile, source: &Loaded, opt: &Opt) -> Result<()> 
 }
 
 /// Refuses to write one of the files over another.
-fn ensure_apart(paths: &[&Path]) -> Result<()> {
+pub(crate) fn ensure_apart(paths: &[&Path]) -> Result<()> {
     for (position, path) in paths.iter().enumerate() {
         if paths[..position].iter().any(|earlier| files::coincide(earlier, path)) {
             return Err(error!(

@@ -1,7 +1,7 @@
 //! What each command does with its program.
 
 use std::io::{self, BufWriter, IsTerminal, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use tensure_driver::file::coincide;
@@ -18,6 +18,7 @@ const DEFAULT_SIZE: i64 = 64;
 const BENCH_TIME: Duration = Duration::from_millis(300);
 
 pub(crate) fn execute(command: &ProgramCommand, source: &ProgramFile) -> Result<()> {
+    ensure_sources_survive(command)?;
     let (main, given) = match (source.model()?, command.call()) {
         (Some(model), Some(call)) => model::load(&model, call)?,
         (Some(model), None) => (Loaded::imported(model.program()?.clone()), vec![]),
@@ -48,6 +49,33 @@ pub(crate) fn execute(command: &ProgramCommand, source: &ProgramFile) -> Result<
         ProgramCommand::Bench { trial, json } => bench(checked, trial, given, *json),
     };
     outcome.map_err(|error| blame(error, &main))
+}
+
+/// Refuses to write over a file that the command reads, unless with one of its kind: a program may
+/// replace its source, and results an `.npz` file of inputs.
+fn ensure_sources_survive(command: &ProgramCommand) -> Result<()> {
+    let (output, is_program) = match command {
+        ProgramCommand::Run { output, .. } | ProgramCommand::Explain { output, .. } => {
+            (output.as_deref(), false)
+        }
+        ProgramCommand::Emit { output, to, .. } => {
+            (output.as_deref(), matches!(to, Target::Text | Target::Onnx))
+        }
+        ProgramCommand::Opt(opt) => (opt.output.as_deref(), true),
+        ProgramCommand::Build(_)
+        | ProgramCommand::Check { .. }
+        | ProgramCommand::Verify(_)
+        | ProgramCommand::Bench { .. } => (None, false),
+    };
+    let Some(output) = output else { return Ok(()) };
+    let is_run = matches!(command, ProgramCommand::Run { .. });
+    let words = command.call().into_iter().flat_map(|call| &call.inputs);
+    let inputs = words
+        .map(|word| Path::new(word.split_once('=').map_or(word.as_str(), |(_, value)| value)))
+        .filter(|path| path.is_file() && !(is_run && path.extension() == Some("npz".as_ref())));
+    let laws = command.laws().iter().map(PathBuf::as_path);
+    let mut read = inputs.chain(laws).chain((!is_program).then(|| command.program()));
+    read.try_for_each(|path| certify::ensure_apart(&[path, output]))
 }
 
 /// What is wrong with a call as a whole points to `main`.

@@ -35,14 +35,20 @@ pub(crate) fn read(program: &Program, call: &Call) -> Result<Vec<Option<Tensor>>
         }
     }
     // An input that is named outright takes the place of an archive's.
+    let is_named: Vec<_> = args.iter().map(Option::is_some).collect();
     for path in archives {
         let File::Archive(mut archive) = File::open(path)? else {
             let error = error!(InvalidArgument, "{} needs the name of an input", path.display());
             return Err(error.with_help(usage(program)));
         };
         let names = archive.names();
-        for (param, arg) in params.iter().zip(&mut args) {
-            if arg.is_none() && names.iter().any(|name| *name == *param.name) {
+        for ((param, arg), &is_named) in params.iter().zip(&mut args).zip(&is_named) {
+            if !is_named && names.iter().any(|name| *name == *param.name) {
+                if arg.is_some() {
+                    let name = &param.name;
+                    return Err(error!(InvalidArgument, "input {name} is in two files")
+                        .with_help(format!("choose one, as in {name}={}", path.display())));
+                }
                 let read = |ty: &Type, to: &mut Conversion| {
                     to.tensor(archive.read(&param.name, ty.dtype)?)
                 };

@@ -108,6 +108,9 @@ impl Table<'_> {
         let all: Vec<_> = rows(&text, separator).collect();
         let (header, body) = self.body(&all)?;
         let columns = columns(header, body);
+        if separator == b',' && self.decimal.is_none() {
+            self.ensure_commas_separate(header, body)?;
+        }
         let decimal = self.decimal.map_or_else(|| self.decimal_mark(body, separator), Ok)?;
 
         let mut elements = vec![];
@@ -225,6 +228,30 @@ impl Table<'_> {
             first -= 1;
         }
         Ok((rows[..first].last(), &rows[first..]))
+    }
+
+    /// Refuses two whole numbers under each name, since those may be the halves of decimal ones.
+    fn ensure_commas_separate(&self, header: Option<&Row>, body: &[Row]) -> Result<()> {
+        let Some(header) = header.filter(|header| header.line + 1 == body[0].line) else {
+            return Ok(());
+        };
+        let names = header.cells.len();
+        let is_digits = |cell: &str| cell.bytes().all(|byte| byte.is_ascii_digit());
+        let is_halved = |row: &Row| {
+            row.cells.len() == 2 * names
+                && row.filled().all(|cell| !cell.contains('.'))
+                && row.cells.iter().skip(1).step_by(2).all(is_digits)
+        };
+        if names < 2 || header.filled().count() < names || !body.iter().all(is_halved) {
+            return Ok(());
+        }
+        let problem = format!(
+            "it is ambiguous: {names} numbers with decimal commas, or {} under a title",
+            2 * names
+        );
+        Err(self.fault(&body[0], problem).with_help(
+            "separate the numbers with semicolons, or pass `--decimal point` if they are whole",
+        ))
     }
 
     fn decimal_mark(&self, body: &[Row], separator: u8) -> Result<Decimal> {

@@ -107,6 +107,9 @@ fn arrays_of_an_archive_are_chosen_by_name() {
     folder.write("all.npz", npz(CompressionMethod::Deflated, &[("y", 2), ("x", 1), ("z", 3)]));
     folder.write("one.npz", npz(CompressionMethod::Stored, &[("arr_0", 9)]));
     folder.run("all.npz").prints("[1, 2]");
+    folder.write("other.npz", npz(CompressionMethod::Stored, &[("x", 7)]));
+    folder.run("all.npz other.npz").fails("INVALID_ARGUMENT", "input x is in two files");
+    folder.run("all.npz other.npz x=other.npz").prints("[7, 2]");
     folder.run("all.npz x=one.npz").prints("[9, 2]");
     folder.run("x=all.npz:z y=all.npz").prints("[3, 2]");
     folder.run("x=all.npz:w y=0").fails("BAD_FILE", "it has y, x, z");

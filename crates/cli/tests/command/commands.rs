@@ -116,6 +116,23 @@ fn missing_and_binary_files_are_diagnosed() {
 }
 
 #[test]
+fn an_output_never_replaces_a_source_of_another_kind() {
+    let folder = Folder::echo("f32 n");
+    folder.write("x.csv", "1,2\n");
+    let before = [folder.read("p.tsr"), folder.read("x.csv")];
+    for line in [
+        "run p.tsr x=x.csv -o p.tsr",
+        "run p.tsr x=x.csv -o ./x.csv",
+        "explain p.tsr -o p.tsr",
+        "emit p.tsr --to asm -o p.tsr",
+        "emit p.tsr x=x.csv -o x.csv",
+    ] {
+        folder.tensure(line).fails("BAD_FILE", "names it twice");
+    }
+    assert_eq!([folder.read("p.tsr"), folder.read("x.csv")], before);
+}
+
+#[test]
 fn wrong_usage_exits_with_2() {
     let folder = Folder::with("1");
     for line in [

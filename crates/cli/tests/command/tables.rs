@@ -67,6 +67,7 @@ fn a_gap_or_a_word_is_refused_with_its_row() {
         ("mass\nabout 1.5\n2\n", r#"row 2: "about 1.5""#),
         ("mass\n１.５\n2\n", r#"row 2: "１.５""#),
         ("a,b\n", "no rows of numbers"),
+        ("a,b\n1,5,2,25\n3,0,4,5\n", "row 2: it is ambiguous"),
     ] {
         read("f64 r c", table, "").fails("BAD_FILE", cause);
     }
