@@ -127,3 +127,48 @@ def test_a_law_file_may_be_missing_damaged_or_saved_on_windows(tmp_path):
             ts.jit(tnp.sin, laws=[path])
     path.write_bytes(LAWS.read_text().replace("\n", "\r\n").encode("utf-8-sig"))
     same(ts.jit(lambda x: abs(tnp.cosh(x)), laws=[path])(0.0), 1)
+
+
+def test_a_function_cannot_be_set_against_its_approximation(tmp_path):
+    """The steps find tanh(0.5) both above 0.45 and equal to it, and conclude that a is b."""
+    laws = tmp_path / "line.laws"
+    line = "(tanh x) => (mul 0.9 (max (min x 1) -1)) :when (is x f64) :error 0.2"
+    laws.write_text(f'(version 1) (law line bounded "" {line})')
+    options = {"laws": [laws], "tolerance": 0.2, "math": "exact"}
+
+    def program(body):
+        return f"(def main ((a f64) (b f64)) {body})"
+
+    true_value = float(ts.parse(program("(tanh a)")).compile(backend="reference")(0.5, 0.0))
+    numbers = {"h": 0.5, "one": 1.0, "m1": -1.0, "k": 0.9, "q": 0.45, "n": true_value}
+    terms = {name: f"(tensor f64 () ({value!r}))" for name, value in numbers.items()}
+    terms |= {"T": "(tensor bool () (true))", "F": "(tensor bool () (false))", "th": "(tanh h)"}
+    terms |= {"mn": "(min h one)", "mx": "(max mn m1)", "r": "(mul k mx)", "mx2": "(max h m1)"}
+    terms |= {"r2": "(mul k h)", "c1": "(lt q n)", "c2": "(lt n n)"}
+    terms |= {"w1": "(where T a b)", "w2": "(where F a b)"}
+    steps = (
+        "where-true w1 a, where-false w2 b, fold th n, line th r, fold mn h, congruence mx mx2, "
+        "fold mx2 h, congruence r r2, fold r2 q, fold c1 T, fold c2 F, congruence c1 c2, "
+        "congruence w1 w2"
+    )
+    names = [*terms, "a", "b"]
+
+    def step(reason, left, right):
+        by = {"by": reason} if reason in ("fold", "congruence") else {"by": "law", "name": reason}
+        return by | {"equal": [[names.index(left), names.index(right)]]}
+
+    honest = ts.parse(program("(tuple (tanh a) (where true a b) (where false (sin a) b))"))
+    found = honest.optimize(**options)
+    assert "line" in found.laws
+    ts.verify(found.certificate, honest, found.program, **options)
+
+    a, b = (ts.parse(program(name)) for name in "ab")
+    bindings = " ".join(f"({name} {term})" for name, term in terms.items())
+    forged = json.loads(found.certificate) | {
+        "terms": program(f"(let ({bindings}) (tuple {' '.join(names)}))"),
+        "steps": [step(*words.split()) for words in steps.split(", ")],
+        "source": json.loads(a.optimize().certificate)["source"],
+        "result": json.loads(b.optimize().certificate)["source"],
+    }
+    with fails("CERTIFICATE_REJECTED", "step 2 fails on what is approximated"):
+        ts.verify(json.dumps(forged), a, b, **options)

@@ -101,10 +101,20 @@ fn run(source: &Program, settings: &Settings, passes: Passes) -> Result<Optimize
     let before = estimate(source, &settings.sizes);
     let (program, certificate) = level(source, settings, Frame::outermost(source), passes)?;
     let after = if program == *source { before } else { estimate(&program, &settings.sizes) };
-    certificate.check(source, &program, &settings.library, settings.policy).map_err(|refusal| {
-        error!(Internal, "the checker refused the optimizer's own work: {}", refusal.message())
-            .with_help(r#"please report this; math="exact" or backend="reference" may avoid it"#)
-    })?;
+    match certificate.check(source, &program, &settings.library, settings.policy) {
+        // The search may approximate a term that another of its steps looks into. The checker
+        // cannot allow that, and an exact result is within any tolerance.
+        Err(_) if settings.policy.tolerance.is_some() => {
+            let policy = Policy { tolerance: None, ..settings.policy };
+            return run(source, &Settings { policy, ..settings.clone() }, passes);
+        }
+        outcome => outcome.map_err(|refusal| {
+            error!(Internal, "the checker refused the optimizer's own work: {}", refusal.message())
+                .with_help(
+                    r#"please report this; math="exact" or backend="reference" may avoid it"#,
+                )
+        })?,
+    }
     Ok(Optimized { program, certificate, before, after })
 }
 

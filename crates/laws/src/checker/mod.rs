@@ -6,6 +6,8 @@
 //! left side, and joins two classes of terms. At the end the programs' results and checks must
 //! lie in the same classes. Locations and derivative rules are no part of the claim.
 
+mod substitution;
+
 use rustc_hash::FxHashSet;
 use tensure_ir::op::{Compare, Source};
 use tensure_ir::{Builder, Condition, Error, Op, Program, Result, Value, ensure, error};
@@ -13,6 +15,7 @@ use tensure_ir::{Builder, Condition, Error, Op, Program, Result, Value, ensure, 
 use crate::library::schema;
 use crate::step::{Reason, Step, fold, import, with_bodies};
 use crate::{Arguments, Arithmetic, Certificate, Library, Policy};
+use substitution::Substitution;
 
 impl Certificate {
     /// Replays the certificate. Any failure is `CERTIFICATE_REJECTED`, and names the first step
@@ -24,7 +27,7 @@ impl Certificate {
         library: &Library,
         policy: Policy,
     ) -> Result<()> {
-        replay(self, source, result, library, policy).map_err(rejected)
+        replay(self, source, result, library, policy).map(drop).map_err(rejected)
     }
 }
 
@@ -33,13 +36,14 @@ pub(crate) fn rejected(cause: Error) -> Error {
     error!(CertificateRejected, "{}", cause.message()).with_help(help)
 }
 
+/// Tells whether anything is approximated.
 fn replay(
     certificate: &Certificate,
     source: &Program,
     result: &Program,
     library: &Library,
     policy: Policy,
-) -> Result<()> {
+) -> Result<bool> {
     let (types, assumed) = (source.param_types(), Assumptions::of(source));
     ensure!(
         result.param_types() == types,
@@ -49,7 +53,7 @@ fn replay(
     let same_sizes = assumed.cover(result) && Assumptions::of(result).cover(source);
     ensure!(same_sizes, CertificateRejected, "the programs demand different things of their sizes");
     if certificate.steps.is_empty() && source == result {
-        return Ok(());
+        return Ok(false);
     }
 
     let mut terms = Builder::new();
@@ -74,13 +78,19 @@ fn replay(
     let written = written.filter(|_| policy.tolerance.is_some()).collect();
     let mut checker =
         Checker { library, policy, terms, equal, fail_alike, written, approximated, workings };
+    let mut steps = vec![];
     for (number, step) in certificate.steps.iter().enumerate() {
-        let step = step.rename(|&term| table.get(term).copied());
-        let step = step
-            .ok_or_else(|| error!(CertificateRejected, "it names a term that is not in the table"));
-        (step.and_then(|step| checker.step(step))).map_err(|cause| {
+        let step = step.rename(|&term| table.get(term).copied()).ok_or_else(|| {
+            error!(
+                CertificateRejected,
+                "step {number} fails: it names a term that is not in the table"
+            )
+        })?;
+        let kept = policy.tolerance.map(|_| step.clone());
+        let is_approximate = checker.step(step).map_err(|cause| {
             error!(CertificateRejected, "step {number} fails: {}", cause.message())
         })?;
+        steps.extend(kept.map(|step| (step, is_approximate)));
     }
 
     // Two constants that are close to one term need not be that close to each other.
@@ -89,31 +99,28 @@ fn replay(
     let apart = classes.len() == checker.approximated.len()
         && checker.workings.iter().all(|&term| !classes.contains(&checker.equal.find(term)));
     ensure!(apart, CertificateRejected, "the errors of two approximations add up");
-    // A constant beside its approximation would let `0 = A - A` become their difference, and a
-    // branch on that become anything.
     let is_left = checker.approximated.iter().any(|constant| after.contains(constant));
     ensure!(
         !is_left,
         CertificateRejected,
         "the result still holds a constant that is approximated, or such a function"
     );
-    let counts = source.results().len() == result.results().len();
-    ensure!(counts, CertificateRejected, "the programs have different numbers of results");
-    for (number, (old, new)) in source.results().iter().zip(result.results()).enumerate() {
-        let shown = checker.equal.same(before[old.index()], after[new.index()]);
-        ensure!(
-            shown,
-            CertificateRejected,
-            "the steps do not show that result {number} is the same"
-        );
+    checker.conclude([source, result], [&before, &after])?;
+    if !steps.iter().any(|step| step.1) {
+        return Ok(false);
     }
-    let kept = checker.failures(source, &before) == checker.failures(result, &after);
-    ensure!(
-        kept,
-        CertificateRejected,
-        "the steps do not show that the programs make the same checks"
-    );
-    Ok(())
+
+    (checker.equal, checker.fail_alike) = Default::default();
+    let mut substitution = Substitution::new(&steps, &params)?;
+    let before = substitution.images(&mut checker, &before)?;
+    let after = substitution.images(&mut checker, &after)?;
+    for (number, (step, _)) in steps.iter().enumerate().filter(|(_, step)| !step.1) {
+        substitution.step(&mut checker, step).map_err(|cause| {
+            let cause = cause.message();
+            error!(CertificateRejected, "step {number} fails on what is approximated: {cause}")
+        })?;
+    }
+    checker.conclude([source, result], [&before, &after]).map(|()| true)
 }
 
 struct Checker<'a> {
@@ -139,7 +146,34 @@ enum Failure<'p> {
 }
 
 impl Checker<'_> {
-    fn step(&mut self, step: Step<Value>) -> Result<()> {
+    /// Holds the steps so far to the claim, given the term of each value of the two programs.
+    fn conclude(
+        &mut self,
+        [source, result]: [&Program; 2],
+        [before, after]: [&[Value]; 2],
+    ) -> Result<()> {
+        let counts = source.results().len() == result.results().len();
+        ensure!(counts, CertificateRejected, "the programs have different numbers of results");
+        for (number, (old, new)) in source.results().iter().zip(result.results()).enumerate() {
+            let shown = self.equal.same(before[old.index()], after[new.index()]);
+            ensure!(
+                shown,
+                CertificateRejected,
+                "the steps do not show that result {number} is the same"
+            );
+        }
+        let kept = self.failures(source, before) == self.failures(result, after);
+        ensure!(
+            kept,
+            CertificateRejected,
+            "the steps do not show that the programs make the same checks"
+        );
+        Ok(())
+    }
+
+    /// Tells whether the step is approximate.
+    fn step(&mut self, step: Step<Value>) -> Result<bool> {
+        let (known, mut within_region) = (self.approximated.len(), false);
         match (step.reason, &step.equal[..]) {
             (Reason::Law(name), &[(left, right)]) => self.law(&name, left, right)?,
             (Reason::Congruence, &[(left, right)]) => self.congruence(left, right)?,
@@ -147,7 +181,9 @@ impl Checker<'_> {
                 let folds = fold(&mut self.terms, left) == Some(right);
                 ensure!(folds, CertificateRejected, "the right side is not the left side's value");
             }
-            (Reason::Region(certificates), equal) => self.region(&certificates, equal)?,
+            (Reason::Region(certificates), equal) => {
+                within_region = self.region(&certificates, equal)?
+            }
             (Reason::Schema { name, terms, integers, error }, equal) => {
                 self.schema(&name, &Arguments { terms, integers }, error, equal)?;
             }
@@ -158,7 +194,7 @@ impl Checker<'_> {
             ensure!(a == b, CertificateRejected, "it equates {a} with {b}");
             self.equal.join(left, right);
         }
-        Ok(())
+        Ok(within_region || self.approximated.len() > known)
     }
 
     fn allow(&self, name: &str, arithmetic: Arithmetic) -> Result<()> {
@@ -212,7 +248,8 @@ impl Checker<'_> {
         Ok(())
     }
 
-    fn region(&mut self, certificates: &[Certificate], equal: &[(Value, Value)]) -> Result<()> {
+    /// Tells whether anything inside is approximated.
+    fn region(&mut self, certificates: &[Certificate], equal: &[(Value, Value)]) -> Result<bool> {
         let malformed =
             || error!(CertificateRejected, "the sides must differ only in their regions' programs");
         let &(left, right) = equal.first().ok_or_else(malformed)?;
@@ -228,14 +265,16 @@ impl Checker<'_> {
         }
         let tolerance = self.policy.tolerance.filter(|_| self.written.contains(&a.op));
         let policy = Policy { tolerance, ..self.policy };
+        let mut is_approximate = false;
         for ((certificate, source), result) in certificates.iter().zip(old.programs()).zip(&bodies)
         {
-            replay(certificate, source, result, self.library, policy).map_err(|cause| {
-                error!(CertificateRejected, "inside its {}, {}", old.name(), cause.message())
-            })?;
+            is_approximate |=
+                replay(certificate, source, result, self.library, policy).map_err(|cause| {
+                    error!(CertificateRejected, "inside its {}, {}", old.name(), cause.message())
+                })?;
         }
         self.fail_alike.join(left, right);
-        Ok(())
+        Ok(is_approximate)
     }
 
     fn schema(
