@@ -149,11 +149,11 @@ def test_long_folds_on_vulkan_take_every_term(vulkan):
     # Lavapipe ends a shader's loops after 65,535 trips.
     def f(x, bins):
         counts = tnp.zeros(3, np.int32).at[bins].add(1)
-        return x.sum(), x.astype(f32).max(axis=1), x @ x.T, counts
+        return x.sum(), x.astype(f32).max(axis=1), x @ x.T, counts, x - x.max(1)[:, None]
 
     x, bins = np.arange(3 * 70_001, dtype=np.int32).reshape(3, -1) % 7, np.ones(70_001, np.int64)
     x[:, -1], bins[5] = 9, 2
-    expected = x.sum(), x.astype(f32).max(axis=1), x @ x.T, np.int32([0, 70_000, 1])
+    expected = x.sum(), x.astype(f32).max(axis=1), x @ x.T, np.int32([0, 70_000, 1]), x - 9
     results = ts.jit(f, backend="iree", device="vulkan")(x, bins)
     for found, wanted in zip(results, expected, strict=True):
         same(found, wanted)

@@ -66,6 +66,8 @@ fn accumulate<'w>(
     let [total] = w.nest(extents, [(&start, kept)], |at, [so_far]| {
         [combine(monoid, wide, scalar::loaded(wide, so_far), term(at))]
     });
+    // A thread that made a total would go on to loop over all that it is broadcast to.
+    let total = if w.cuts_loops() && !total.is_empty() { sealed(&total) } else { total };
     total.unwrapped().cast(x.dtype)
 }
 

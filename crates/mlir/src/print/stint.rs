@@ -14,11 +14,14 @@ use crate::Device;
 const STINT: i64 = 4096;
 
 impl Writer {
+    pub fn cuts_loops(&self) -> bool {
+        self.target == Target::Iree(Device::Vulkan)
+    }
+
     /// How many stints the trips take, unless one loop may make them all.
     pub fn stints(&self, extents: &[Var]) -> Option<i64> {
         let trips = extents.iter().map(|size| size.known());
-        let is_limited = self.target == Target::Iree(Device::Vulkan);
-        let trips = is_limited.then(|| trips.product::<Option<i64>>())??;
+        let trips = self.cuts_loops().then(|| trips.product::<Option<i64>>())??;
         (trips > STINT).then(|| (trips + STINT - 1) / STINT)
     }
 
