@@ -28,10 +28,7 @@ AGAIN = {
         f"(add (contract x y) (contract x z)) => (contract (add y z) x){WIDE}",
         "reorder",
     ),
-    "hartley-add": (
-        "(add (hartley1 x) (hartley1 y)) => (hartley1 (add x y)) :for ((hartley1 hartley))",
-        "reorder",
-    ),
+    "div-two": ("(div x 2) => (mul x 0.5)", "exact"),
 }
 
 
