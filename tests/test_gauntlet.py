@@ -1,6 +1,7 @@
 """The gauntlet admits only laws that are true and that pay, and says where each other one fell."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -73,7 +74,9 @@ def test_a_witness_has_what_the_corpus_lacks(planted):
     assert np.isnan(given("not-a-number")[0]).any()
     assert (given("zeros")[0] == 0).any()
     assert (given("ties")[0] == given("ties")[1]).any()
-    assert given("edge-of-guard")[1].size % 40 == 0
+    edge = planted["edge-of-guard"]["fell"]["witness"]
+    summed = re.search(r"\(reduce max s \((.*?)\)", edge["program"])[1].split()
+    assert np.prod([edge["arguments"][1]["shape"][int(axis)] for axis in summed]) == 40
     assert "(apart cumsum s)" in planted["broadcast"]["fell"]["repair"]
 
 
@@ -82,6 +85,26 @@ def program(f, *specs):
 
 
 M, V = "f32[48, 40]", "f32[40]"
+
+
+def test_a_law_that_takes_a_maximum_for_unique_falls_on_ties(tmp_path):
+    law = {
+        "unique": "real (sum (cast (not (lt x (broadcast (amax x)))))) => 1 :when (and (is x f32)"
+        " (is result f32) (same sum amax) (same broadcast sum) (> (size sum) 0))"
+    }
+
+    def verdict(name, f):
+        gradient = program(ts.grad(lambda x: (f(x).max(0) ** 2).sum()), M)
+        return judge(write(tmp_path / name, only=gradient), tmp_path, law)["unique"]
+
+    plain = verdict("plain", lambda x: x)
+    assert plain["sites"] > 0 and plain["fell"]["stage"] == "witnesses"
+    [x] = arguments(plain["fell"]["witness"])
+    assert (x == x.max(0)).sum(0).max() > 1
+    # Clipping makes ties of usual values, so there the law is false on the corpus itself.
+    assert verdict("clipped", lambda x: np.minimum(x, 0))["fell"]["stage"] == "oracle"
+
+
 # A law that is true over the reals, a program that has its left side, and its real arithmetic.
 CLASSES = {
     "bits": ("(mul (abs x) (abs x)) => (mul x x)", lambda x: abs(x) * abs(x), "exact"),
