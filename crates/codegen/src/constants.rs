@@ -12,8 +12,10 @@ use tensure_runtime::{Block, CacheLock, Heap};
 
 use crate::Isa;
 
+type Key = (Isa, Recipe);
+
 /// It owns nothing: a result lives as long as some program uses it.
-static PANTRY: CacheLock<FxHashMap<(Isa, Recipe), Weak<Derived>>> =
+static PANTRY: CacheLock<FxHashMap<Key, Weak<Derived>>> =
     CacheLock::new(FxHashMap::with_hasher(FxBuildHasher));
 
 struct Derived {
@@ -24,7 +26,7 @@ struct Derived {
 
 /// A shared buffer that a plan asks for.
 pub struct Order {
-    key: (Isa, Recipe),
+    key: Key,
     bytes: usize,
     found: Option<Arc<Derived>>,
 }
@@ -45,7 +47,7 @@ pub struct Constants {
     table: Vec<*const u8>,
     _literals: Arc<[Literal]>,
     /// Each has its key if this program's prologue is the one that fills it.
-    shared: Vec<(Arc<Derived>, Option<(Isa, Recipe)>)>,
+    shared: Vec<(Arc<Derived>, Option<Key>)>,
     persistent: Option<Block>,
 }
 
@@ -81,7 +83,7 @@ impl Constants {
         }
     }
 
-    fn made(&self) -> impl Iterator<Item = (&Arc<Derived>, (Isa, Recipe))> {
+    fn made(&self) -> impl Iterator<Item = (&Arc<Derived>, Key)> {
         self.shared.iter().filter_map(|(derived, key)| Some((derived, (*key)?)))
     }
 

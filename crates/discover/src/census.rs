@@ -59,8 +59,11 @@ pub(crate) struct Census<'t> {
     terrain: &'t Terrain,
     pub rows: Vec<Row>,
     /// By level and root, the occurrences of the patterns that some true law rewrites.
-    settled: FxHashMap<(usize, Value), Vec<(Vec<Value>, Arithmetic)>>,
+    settled: FxHashMap<(usize, Value), Vec<Settled>>,
 }
+
+/// An occurrence that a law rewrites, and that law's arithmetic.
+type Settled = (Vec<Value>, Arithmetic);
 
 impl<'t> Census<'t> {
     /// Counts the patterns of up to `ops` ops.

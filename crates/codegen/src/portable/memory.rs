@@ -81,10 +81,10 @@ impl Translator<'_> {
             (self.pointer(address), address.offset, self.shape(value).lane.bytes());
         let mut value = if count == 1 { self.lane(value, 0) } else { self.value(value) };
         match (bytes, count) {
-            (1, 1) => self.b.ins().istore8(VALID, value, pointer, offset),
-            (2, 1) => self.b.ins().istore16(VALID, value, pointer, offset),
+            (1, 1) => _ = self.b.ins().istore8(VALID, value, pointer, offset),
+            (2, 1) => _ = self.b.ins().istore16(VALID, value, pointer, offset),
             _ if count == 1 || bytes * count == 16 => {
-                self.b.ins().store(VALID, value, pointer, offset)
+                self.b.ins().store(VALID, value, pointer, offset);
             }
             _ => {
                 if bytes < size {
@@ -95,8 +95,7 @@ impl Translator<'_> {
                     let piece = self.b.ins().extractlane(whole, (at / ty.bytes() as usize) as u8);
                     self.b.ins().store(VALID, piece, pointer, offset + at as i32);
                 }
-                return;
             }
-        };
+        }
     }
 }

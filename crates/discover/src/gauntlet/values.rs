@@ -105,6 +105,6 @@ fn edge(dtype: DType, choice: usize) -> Scalar {
     let (least, most) =
         (Scalar::from_bits(dtype, 1).to_f64(), Scalar::greatest_finite(dtype).to_f64());
     let edges = [0.0, 0.0, least, 1.0, 1.5, most.sqrt(), most, f64::INFINITY, f64::NAN];
-    let sign = if choice % 2 == 0 { 1.0 } else { -1.0 };
+    let sign = if choice.is_multiple_of(2) { 1.0 } else { -1.0 };
     Scalar::from_f64(dtype, sign * edges[choice / 2 % edges.len()])
 }

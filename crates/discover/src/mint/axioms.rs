@@ -23,11 +23,13 @@ const AXIOMS: [(&str, &str, &str); 10] = [
 
 /// A function of one float that is more than a scale or a shift.
 pub(super) fn suits(fragment: &Fragment) -> bool {
-    let is_affine = |part: &Pattern| match (part.head(), part.operands()) {
-        (None | Some("neg"), _) => true,
-        (Some("add" | "sub" | "mul" | "div"), [_, Pattern::Word(_)]) => true,
-        (Some("add" | "sub" | "mul"), [Pattern::Word(_), _]) => true,
-        _ => false,
+    let is_affine = |part: &Pattern| {
+        matches!(
+            (part.head(), part.operands()),
+            (None | Some("neg"), _)
+                | (Some("add" | "sub" | "mul" | "div"), [_, Pattern::Word(_)])
+                | (Some("add" | "sub" | "mul"), [Pattern::Word(_), _])
+        )
     };
     let parts = fragment.pattern.parts();
     fragment.is_float && fragment.arity() == 1 && !parts.into_iter().all(is_affine)

@@ -256,6 +256,8 @@ macro_rules! methods {
         )*}
     };
     ($apply:ident($family:ident, other): $($method:ident $op:ident),*) => {
+        // `rem` truncates, and `%` would suggest Python's, which floors.
+        #[allow(clippy::should_implement_trait)]
         impl<'s> Array<'s> {$(
             pub fn $method(self, other: impl Term<'s>) -> Result<Self> {
                 self.$apply($family::$op, other)

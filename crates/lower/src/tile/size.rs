@@ -97,7 +97,7 @@ impl Candidate<'_> {
                 let passes = match nest.product() {
                     _ if partials.contains(&access.buffer) => 3,
                     Some(Product { n, .. }) if access == matrix::operands(nest)[1] => {
-                        if access.at.stride(n).is_some() { 3 } else { 1 }
+                        access.at.stride(n).map_or(1, |_| 3)
                     }
                     Some(Product { n, k, .. })
                         if access.at.depends_on(k) && bytes > BLOCK_BYTES =>
