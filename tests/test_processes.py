@@ -208,3 +208,13 @@ def test_a_long_loop_goes_on_after_a_handler_that_does_not_raise(alarm, reverse)
     alarm(lambda: calls.append(float(total(np.ones(2)))))
     assert f(np.int64(1)) == (trips * (trips - 1) // 2, trips)
     assert calls
+
+
+def test_slow_packages_are_imported_only_when_needed():
+    script = """
+import sys, numpy as np, tensure as ts
+ts.jit(ts.grad(lambda x: np.sum(x * x)))(np.ones(3))
+assert not {"ml_dtypes", "torch", "onnx", "distributed"} & set(sys.modules)
+assert ts.numpy.ones(2, ts.numpy.bfloat16).dtype.name == "bfloat16"
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

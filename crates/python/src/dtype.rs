@@ -28,37 +28,46 @@ fn spelling(dtype: DType) -> (&'static str, &'static str) {
     }
 }
 
-/// In the order of [`DType::ALL`].
-pub fn descriptors(py: Python<'_>) -> PyResult<&[Py<PyArrayDescr>]> {
-    static DESCRIPTORS: PyOnceLock<Vec<Py<PyArrayDescr>>> = PyOnceLock::new();
-    let load = |&dtype: &DType| {
-        let (module, name) = spelling(dtype);
-        Ok(PyArrayDescr::new(py, py.import(module)?.getattr(name)?)?.unbind())
-    };
-    DESCRIPTORS.get_or_try_init(py, || DType::ALL.iter().map(load).collect()).map(Vec::as_slice)
-}
-
+/// `ml_dtypes` can take a second to import, so each descriptor is loaded when it is first needed.
 pub fn to_numpy(py: Python<'_>, dtype: DType) -> PyResult<Bound<'_, PyArrayDescr>> {
-    Ok(descriptors(py)?[dtype as usize].bind(py).clone())
+    static DESCRIPTORS: [PyOnceLock<Py<PyArrayDescr>>; DType::ALL.len()] =
+        [const { PyOnceLock::new() }; DType::ALL.len()];
+    let load = || {
+        let (module, name) = spelling(dtype);
+        PyResult::Ok(PyArrayDescr::new(py, py.import(module)?.getattr(name)?)?.unbind())
+    };
+    Ok(DESCRIPTORS[dtype as usize].get_or_try_init(py, load)?.bind(py).clone())
 }
 
 /// The dtype of the elements, whatever their byte order.
 pub fn from_numpy(descriptor: &Bound<'_, PyArrayDescr>) -> Fallible<DType> {
-    let py = descriptor.py();
-    let known = || PyResult::Ok(DType::ALL.iter().zip(descriptors(py)?).rev());
-    if let Some((&dtype, _)) = known()?.find(|(_, known)| descriptor.is(*known)) {
+    /// NumPy numbers the dtypes of other packages from here on.
+    const FIRST_FOREIGN: i32 = 256;
+    let own = match (descriptor.kind(), descriptor.itemsize()) {
+        _ if descriptor.num() >= FIRST_FOREIGN => None,
+        (b'b', 1) => Some(DType::Bool),
+        (b'i', 1) => Some(DType::I8),
+        (b'i', 2) => Some(DType::I16),
+        (b'i', 4) => Some(DType::I32),
+        (b'i', 8) => Some(DType::I64),
+        (b'u', 1) => Some(DType::U8),
+        (b'u', 2) => Some(DType::U16),
+        (b'u', 4) => Some(DType::U32),
+        (b'u', 8) => Some(DType::U64),
+        (b'f', 2) => Some(DType::F16),
+        (b'f', 4) => Some(DType::F32),
+        (b'f', 8) => Some(DType::F64),
+        _ => None,
+    };
+    if let Some(dtype) = own {
         return Ok(dtype);
     }
-    // C has two names for one integer type, and any descriptor may be a copy.
-    let is_like = |known: &Bound<'_, PyArrayDescr>| {
-        let layout = |of: &Bound<'_, PyArrayDescr>| (of.kind(), of.itemsize());
-        descriptor.num() == known.num()
-            || b"iu".contains(&known.kind()) && layout(descriptor) == layout(known)
-    };
-    match known()?.find(|(_, known)| is_like(known.bind(py))) {
-        Some((&dtype, _)) => Ok(dtype),
-        None => Err(error!(DType, "arrays of {descriptor} are not supported")
-            .with_help("convert the array to a float, integer or bool dtype")
-            .into()),
+    for &dtype in DType::ALL.iter().filter(|&&dtype| spelling(dtype).0 != "numpy") {
+        if to_numpy(descriptor.py(), dtype)?.num() == descriptor.num() {
+            return Ok(dtype);
+        }
     }
+    Err(error!(DType, "arrays of {descriptor} are not supported")
+        .with_help("convert the array to a float, integer or bool dtype")
+        .into())
 }

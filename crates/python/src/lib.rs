@@ -75,6 +75,6 @@ mod _native {
     /// Loads now what the first call would otherwise wait for.
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
-        crate::dtype::descriptors(module.py()).map(drop)
+        crate::dtype::to_numpy(module.py(), tensure_ir::DType::F64).map(drop)
     }
 }

@@ -4,7 +4,8 @@ Each has the arguments and the meaning of its namesake in NumPy 2 or in the Arra
 Outside a trace it computes at once.
 """
 
-from ml_dtypes import bfloat16, finfo, float8_e4m3fn, float8_e5m2, iinfo, int4
+from typing import TYPE_CHECKING, Any
+
 from numpy import (
     bool,
     bool_,
@@ -388,3 +389,15 @@ __all__ = [
     "unstack", "unwrap", "vander", "var", "vdot", "vecdot", "vecmat", "vsplit", "vstack", "where",
     "zeros", "zeros_like",
 ]  # fmt: skip
+
+if TYPE_CHECKING:
+    from ml_dtypes import bfloat16, finfo, float8_e4m3fn, float8_e5m2, iinfo, int4
+else:
+
+    def __getattr__(name: str) -> Any:
+        """The names that come from `ml_dtypes`, which is slow to import."""
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        import ml_dtypes
+
+        return getattr(ml_dtypes, name)
