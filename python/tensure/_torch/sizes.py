@@ -29,7 +29,8 @@ def expression(size: Any) -> Any:
     """The SymPy expression of a `SymInt`, or a plain integer."""
     if not isinstance(size, torch.SymInt):
         return size
-    return int(found) if (found := size.node.expr).is_Integer else found
+    found: Any = size.node.expr
+    return int(found) if found.is_Integer else found
 
 
 def evaluate(size: Any, symbols: Mapping[Any, Any]) -> Any:
