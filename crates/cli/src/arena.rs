@@ -7,8 +7,8 @@ use serde_json::json;
 use tensure_discover::arena::{Board, Greedy, Move, Player, Random};
 use tensure_ir::{Result, error};
 
-use crate::commands::print;
 use crate::discover::Ground;
+use crate::show::print;
 
 #[derive(Args)]
 pub(crate) struct Arena {

@@ -1,15 +1,15 @@
 //! `opt` and `verify`: a cheaper program with its certificate, and the replay of one.
 
 use std::io::{BufWriter, Write};
-use std::path::Path;
 
 use tensure_driver::{Certified, Checked, Loaded, ProgramFile};
-use tensure_ir::{Result, error};
+use tensure_ir::Result;
 
 use crate::arguments::{Opt, Verify};
-use crate::commands::print;
 use crate::explain;
 use crate::files::{self, Draft};
+use crate::overwrite::ensure_apart;
+use crate::show::print;
 
 pub(crate) fn opt(file: &ProgramFile, source: &Loaded, opt: &Opt) -> Result<()> {
     let (output, proof) = (opt.output.as_deref(), opt.certificate.as_deref());
@@ -42,21 +42,6 @@ pub(crate) fn opt(file: &ProgramFile, source: &Loaded, opt: &Opt) -> Result<()> 
     }
     let text = text()?;
     print(|out| out.write_all(text.as_bytes()))
-}
-
-/// Refuses to write one of the files over another.
-pub(crate) fn ensure_apart(paths: &[&Path]) -> Result<()> {
-    for (position, path) in paths.iter().enumerate() {
-        if paths[..position].iter().any(|earlier| files::coincide(earlier, path)) {
-            return Err(error!(
-                BadFile,
-                "cannot write {}: the command names it twice",
-                path.display()
-            )
-            .with_help("give the program and each output a file of its own"));
-        }
-    }
-    Ok(())
 }
 
 pub(crate) fn verify(source: &Checked, verify: &Verify) -> Result<()> {

@@ -12,8 +12,7 @@ use tensure_ir::Result;
 use tensure_laws::{Kind, Library};
 use tensure_syntax::print as text_of;
 
-use crate::commands::print;
-use crate::laws::table;
+use crate::show::{print, table};
 
 /// Under each mediator, the text names so many of its pairs.
 const MOST_NAMED: usize = 3;

@@ -13,7 +13,7 @@ use tensure_ir::{Result, error};
 use tensure_laws::Arithmetic;
 
 use crate::arguments::size;
-use crate::commands::print;
+use crate::show::print;
 
 /// Where no terminal shows a bar, a line is written this often.
 const PERIOD: Duration = Duration::from_secs(2);

@@ -5,7 +5,7 @@ use clap_complete::Shell;
 use tensure_ir::Result;
 
 use crate::arguments::Command;
-use crate::commands::print;
+use crate::show::print;
 
 /// The first of each command's lines also stands in the help of `tensure` itself.
 const EXAMPLES: &[&str] = &[

@@ -11,7 +11,7 @@ use tensure_ir::Result;
 use tensure_laws::{Entry, Law, Library, Trials, check_laws};
 
 use crate::coherence;
-use crate::commands::print;
+use crate::show::{print, table};
 
 #[derive(Args)]
 pub(crate) struct LawsCommand {
@@ -102,20 +102,6 @@ fn list(out: &mut dyn Write, entries: &[Entry]) -> io::Result<()> {
     });
     let header = ["name", "structure", "kind", "arithmetic", "evidence", "summary"];
     table(out, &[header].into_iter().chain(rows).collect::<Vec<_>>())
-}
-
-/// Writes the rows with their columns lined up.
-pub(crate) fn table<const N: usize>(
-    out: &mut dyn Write,
-    rows: &[[impl AsRef<str>; N]],
-) -> io::Result<()> {
-    let width = |column: usize| rows.iter().map(|row| row[column].as_ref().chars().count()).max();
-    let widths: [usize; N] = std::array::from_fn(|column| width(column).unwrap_or(0));
-    rows.iter().try_for_each(|row| {
-        let cells =
-            row.iter().zip(widths).map(|(cell, width)| format!("{:width$}  ", cell.as_ref()));
-        writeln!(out, "{}", cells.collect::<String>().trim_end())
-    })
 }
 
 fn check(library: &Library, as_json: bool) -> Result<()> {

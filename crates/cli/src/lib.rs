@@ -16,8 +16,10 @@ mod inputs;
 mod laws;
 mod mint;
 mod model;
+mod overwrite;
 mod report;
 mod show;
+mod trial;
 
 use std::ffi::OsString;
 use std::io::{self, Write};

@@ -9,8 +9,8 @@ use tensure_discover::mint::{Minted, Order, law_file, mint};
 use tensure_ir::Result;
 use tensure_laws::AtomKind;
 
-use crate::commands::print;
 use crate::discover::{Ground, Meter};
+use crate::show::print;
 
 const KINDS: [AtomKind; 4] =
     [AtomKind::Definitional, AtomKind::Handled, AtomKind::Algebraic, AtomKind::Induced];

@@ -1,14 +1,39 @@
-//! Prints tensors, for people and as JSON.
+//! Standard output: tables, and tensors for people and as JSON.
 
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 
-use tensure_ir::Scalar;
+use tensure_ir::{Result, Scalar, error};
 use tensure_runtime::Tensor;
 use tensure_syntax::write_scalar;
 
 /// A tensor of more elements shows only the ends of its long axes.
 const MAX_SHOWN: usize = 1000;
 const EDGE: usize = 3;
+
+/// Writes to standard output. A reader that has seen enough, such as `head`, is no failure.
+pub(crate) fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
+        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+            Err(error!(BadFile, "cannot write to standard output: {cause}"))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Writes the rows with their columns lined up.
+pub(crate) fn table<const N: usize>(
+    out: &mut dyn Write,
+    rows: &[[impl AsRef<str>; N]],
+) -> io::Result<()> {
+    let width = |column: usize| rows.iter().map(|row| row[column].as_ref().chars().count()).max();
+    let widths: [usize; N] = std::array::from_fn(|column| width(column).unwrap_or(0));
+    rows.iter().try_for_each(|row| {
+        let cells =
+            row.iter().zip(widths).map(|(cell, width)| format!("{:width$}  ", cell.as_ref()));
+        writeln!(out, "{}", cells.collect::<String>().trim_end())
+    })
+}
 
 struct Style {
     element: fn(Scalar) -> String,
