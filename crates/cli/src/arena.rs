@@ -7,7 +7,7 @@ use serde_json::json;
 use tensure_discover::arena::{Board, Greedy, Move, Player, Random};
 use tensure_ir::{Result, error};
 
-use crate::discover::Ground;
+use crate::ground::Ground;
 use crate::show::print;
 
 #[derive(Args)]

@@ -9,7 +9,8 @@ use tensure_discover::mint::{Minted, Order, law_file, mint};
 use tensure_ir::Result;
 use tensure_laws::AtomKind;
 
-use crate::discover::{Ground, Meter};
+use crate::ground::Ground;
+use crate::meter::Meter;
 use crate::show::print;
 
 const KINDS: [AtomKind; 4] =
