@@ -8,14 +8,10 @@ use tensure_ir::Result;
 use crate::arguments::{Opt, Verify};
 use crate::explain;
 use crate::files::{self, Draft};
-use crate::overwrite::ensure_apart;
 use crate::show::print;
 
 pub(crate) fn opt(file: &ProgramFile, source: &Loaded, opt: &Opt) -> Result<()> {
     let (output, proof) = (opt.output.as_deref(), opt.certificate.as_deref());
-    if let Some(proof) = proof {
-        ensure_apart(&[&opt.program, proof].into_iter().chain(output).collect::<Vec<_>>())?;
-    }
     let options = opt.choices.options()?;
     let is_onnx = output.is_some_and(|path| file.is_onnx_for(path));
     let checked = if is_onnx { &source.checked.for_onnx() } else { &source.checked };

@@ -3,9 +3,8 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use tensure_driver::file::coincide;
 use tensure_driver::{Checked, Loaded, Options, ProgramFile};
-use tensure_ir::{Code, Error, Result, Type, ensure};
+use tensure_ir::{Code, Error, Result, Type};
 use tensure_runtime::Tensor;
 
 use crate::arguments::{Build, ProgramCommand};
@@ -85,9 +84,7 @@ fn run(
     })
 }
 
-fn build(checked: &Checked, Build { program, output, sizes, rules }: &Build) -> Result<()> {
-    let is_apart = [output, &output.with_extension("h")].iter().all(|it| !coincide(it, program));
-    ensure!(is_apart, InvalidArgument, "the library would overwrite {}", program.display());
+fn build(checked: &Checked, Build { output, sizes, rules, .. }: &Build) -> Result<()> {
     let header = checked.build(output, sizes, &rules.options()?)?;
     print(|out| writeln!(out, "{}\n{}", output.display(), header.display()))
 }

@@ -8,10 +8,11 @@ use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use tensure_discover::{Corpus, Rules};
 use tensure_driver::file;
-use tensure_ir::{Result, error};
+use tensure_ir::Result;
 use tensure_laws::Arithmetic;
 
 use crate::arguments::size;
+use crate::overwrite::ensure_apart;
 
 #[derive(Args)]
 pub(crate) struct Ground {
@@ -48,15 +49,9 @@ impl Ground {
     /// Loads the corpus, unless `--emit` would replace a file of it, a law file or one of `others`.
     pub fn corpus(&self, others: &[&Path]) -> Result<Corpus> {
         let files = Corpus::files(&self.corpus)?;
-        let mut read =
+        let read =
             files.iter().chain(&self.laws).map(PathBuf::as_path).chain(others.iter().copied());
-        if let Some(emit) =
-            self.emit.as_ref().filter(|emit| read.any(|path| file::coincide(emit, path)))
-        {
-            let error =
-                error!(BadFile, "cannot write {}: the command names it twice", emit.display());
-            return Err(error.with_help("give `--emit` a file of its own"));
-        }
+        self.emit.as_deref().map_or(Ok(()), |emit| ensure_apart(emit, read))?;
         Corpus::load(&files, &self.sizes)
     }
 

@@ -109,6 +109,22 @@ fn argument(
     Ok(tensor)
 }
 
+/// The files that a word may name, whatever the program's inputs are called.
+pub(crate) fn files_in(word: &str) -> impl Iterator<Item = &Path> {
+    let values = word.match_indices('=').map(|(at, _)| file_and_array(&word[at + 1..]).0);
+    values.chain([word]).map(Path::new).filter(|path| path.is_file())
+}
+
+/// Splits `FILE:ARRAY`, unless a file has that whole name.
+fn file_and_array(value: &str) -> (&str, Option<&str>) {
+    match value.rsplit_once(':') {
+        Some((path, array)) if !Path::new(value).exists() && Path::new(path).is_file() => {
+            (path, Some(array))
+        }
+        _ => (value, None),
+    }
+}
+
 /// The tensor that `name=value` gives.
 fn named(
     value: &str,
@@ -120,12 +136,7 @@ fn named(
     if literal::begins(value) {
         return literal::read(value, ty.rank(), conversion);
     }
-    let (path, chosen) = match value.rsplit_once(':') {
-        Some((path, array)) if !Path::new(value).exists() && Path::new(path).is_file() => {
-            (path, Some(array))
-        }
-        _ => (value, None),
-    };
+    let (path, chosen) = file_and_array(value);
     match (File::open(Path::new(path))?, chosen) {
         (File::Archive(mut archive), _) => {
             let names = archive.names();

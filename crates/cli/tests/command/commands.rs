@@ -119,17 +119,25 @@ fn missing_and_binary_files_are_diagnosed() {
 fn an_output_never_replaces_a_source_of_another_kind() {
     let folder = Folder::echo("f32 n");
     folder.write("x.csv", "1,2\n");
-    let before = [folder.read("p.tsr"), folder.read("x.csv")];
+    folder.write("my.laws", "(version 1)");
+    folder.output("run p.tsr x=x.csv -o a=b.npz");
+    let contents = || ["p.tsr", "x.csv", "my.laws", "a=b.npz"].map(|name| folder.read(name));
+    let before = contents();
     for line in [
         "run p.tsr x=x.csv -o p.tsr",
         "run p.tsr x=x.csv -o ./x.csv",
         "explain p.tsr -o p.tsr",
         "emit p.tsr --to asm -o p.tsr",
         "emit p.tsr x=x.csv -o x.csv",
+        "explain p.tsr x=a=b.npz:result0 -o a=b.npz",
+        "explain p.tsr a=b.npz -o a=b.npz",
+        "opt p.tsr --laws my.laws --certificate my.laws",
+        "build p.tsr --laws my.laws -o my.laws",
+        "build p.tsr -o p.tsr",
     ] {
         folder.tensure(line).fails("BAD_FILE", "names it twice");
     }
-    assert_eq!([folder.read("p.tsr"), folder.read("x.csv")], before);
+    assert_eq!(contents(), before);
 }
 
 #[test]
