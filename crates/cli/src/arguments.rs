@@ -130,7 +130,7 @@ pub(crate) struct Rules {
     tolerance: Option<Tolerance>,
     /// A file of laws to use beside the shipped ones; may be repeated
     #[arg(long, value_name = "FILE")]
-    laws: Vec<PathBuf>,
+    pub laws: Vec<PathBuf>,
 }
 
 #[derive(Args)]

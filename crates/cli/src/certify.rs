@@ -41,7 +41,7 @@ pub(crate) fn opt(file: &ProgramFile, source: &Loaded, opt: &Opt) -> Result<()> 
 }
 
 pub(crate) fn verify(source: &Checked, verify: &Verify) -> Result<()> {
-    let file = ProgramFile::open(&verify.optimized)?;
+    let file = ProgramFile::open(&verify.optimized)?.with_laws(&verify.rules.laws)?;
     let (certificate, options) = (files::read_text(&verify.certificate)?, verify.rules.options()?);
     let as_model = |model| tensure_driver::verify_onnx(&certificate, source, model, &options);
     if !file.model_bytes()?.map_or(Ok(false), as_model)? {

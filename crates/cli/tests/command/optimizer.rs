@@ -173,3 +173,11 @@ fn laws_check_passes_true_laws_and_locates_a_false_one() {
         assert!(outcome.status == 1 && outcome.stderr.contains("my.laws:6"), "{outcome:?}");
     }
 }
+
+#[test]
+fn both_programs_of_verify_may_call_atoms() {
+    let folder = Folder::with("(def main ((x (f64 n))) (ripple x))");
+    folder.write("my.laws", r#"(version 1) (atom ripple (x) "" :means (sin (exp x)))"#);
+    folder.output("opt p.tsr --certificate c.json --laws my.laws");
+    folder.output("verify c.json p.tsr p.tsr --laws my.laws");
+}
