@@ -22,6 +22,7 @@ mod trial;
 
 pub use arithmetic::{Arithmetic, Policy};
 pub use atom::{Atom, AtomKind};
+pub use checker::Refusal;
 pub use digest::of_program as digest_of;
 pub use json::{Exported, verify};
 pub use law::{Direction, Graph, Kind, Law, Match, parts};

@@ -15,7 +15,7 @@ mod simplify;
 
 pub use cost::{Cost, estimate};
 use tensure_ir::{Op, Program, Result, Sizes, Value, error};
-use tensure_laws::{Arithmetic, Certificate, Kind, Law, Library, Policy};
+use tensure_laws::{Arithmetic, Certificate, Kind, Law, Library, Policy, Refusal};
 
 use crate::cost::Frame;
 use crate::scope::Scope;
@@ -101,21 +101,21 @@ fn run(source: &Program, settings: &Settings, passes: Passes) -> Result<Optimize
     let before = estimate(source, &settings.sizes);
     let (program, certificate) = level(source, settings, Frame::outermost(source), passes)?;
     let after = if program == *source { before } else { estimate(&program, &settings.sizes) };
-    match certificate.check(source, &program, &settings.library, settings.policy) {
-        // The search may approximate a term that another of its steps looks into. The checker
-        // cannot allow that, and an exact result is within any tolerance.
-        Err(_) if settings.policy.tolerance.is_some() => {
+    match certificate.judge(source, &program, &settings.library, settings.policy) {
+        Ok(()) => Ok(Optimized { program, certificate, before, after }),
+        // A pass cannot know which terms a later one will approximate, and an exact result is
+        // within any tolerance.
+        Err(Refusal { looks_into_approximation: true, .. }) => {
             let policy = Policy { tolerance: None, ..settings.policy };
-            return run(source, &Settings { policy, ..settings.clone() }, passes);
+            run(source, &Settings { policy, ..settings.clone() }, passes)
         }
-        outcome => outcome.map_err(|refusal| {
-            error!(Internal, "the checker refused the optimizer's own work: {}", refusal.message())
-                .with_help(
-                    r#"please report this; math="exact" or backend="reference" may avoid it"#,
-                )
-        })?,
+        Err(Refusal { cause, .. }) => {
+            let help = r#"please report this; math="exact" or backend="reference" may avoid it"#;
+            let cause = cause.message();
+            Err(error!(Internal, "the checker refused the optimizer's own work: {cause}")
+                .with_help(help))
+        }
     }
-    Ok(Optimized { program, certificate, before, after })
 }
 
 /// The most times that reordering and saturation take turns, each opening ways for the other.

@@ -8,6 +8,8 @@
 
 mod substitution;
 
+use std::fmt::Display;
+
 use rustc_hash::FxHashSet;
 use tensure_ir::op::{Compare, Source};
 use tensure_ir::{Builder, Condition, Error, Op, Program, Result, Value, ensure, error};
@@ -27,7 +29,40 @@ impl Certificate {
         library: &Library,
         policy: Policy,
     ) -> Result<()> {
-        replay(self, source, result, library, policy).map(drop).map_err(rejected)
+        self.judge(source, result, library, policy).map_err(|refusal| rejected(refusal.cause))
+    }
+
+    /// As [`Certificate::check`], for a caller that can do something about one kind of refusal.
+    pub fn judge(
+        &self,
+        source: &Program,
+        result: &Program,
+        library: &Library,
+        policy: Policy,
+    ) -> Result<(), Refusal> {
+        replay(self, source, result, library, policy).map(drop)
+    }
+}
+
+/// Why the checker does not accept a certificate.
+#[derive(Debug)]
+pub struct Refusal {
+    pub cause: Error,
+    /// Whether the steps show the claim if approximations count as equalities, and fail only
+    /// because one of them looks into a term that another approximates.
+    pub looks_into_approximation: bool,
+}
+
+impl From<Error> for Refusal {
+    fn from(cause: Error) -> Self {
+        Self { cause, looks_into_approximation: false }
+    }
+}
+
+impl Refusal {
+    /// Opens the message with `place`.
+    fn within(self, place: impl Display) -> Self {
+        Self { cause: error!(CertificateRejected, "{place}{}", self.cause.message()), ..self }
     }
 }
 
@@ -43,7 +78,7 @@ fn replay(
     result: &Program,
     library: &Library,
     policy: Policy,
-) -> Result<bool> {
+) -> Result<bool, Refusal> {
     let (types, assumed) = (source.param_types(), Assumptions::of(source));
     ensure!(
         result.param_types() == types,
@@ -87,9 +122,9 @@ fn replay(
             )
         })?;
         let kept = policy.tolerance.map(|_| step.clone());
-        let is_approximate = checker.step(step).map_err(|cause| {
-            error!(CertificateRejected, "step {number} fails: {}", cause.message())
-        })?;
+        let is_approximate = checker
+            .step(step)
+            .map_err(|refusal| refusal.within(format!("step {number} fails: ")))?;
         steps.extend(kept.map(|step| (step, is_approximate)));
     }
 
@@ -110,17 +145,18 @@ fn replay(
         return Ok(false);
     }
 
+    let looks_in = |cause| Refusal { cause, looks_into_approximation: true };
     (checker.equal, checker.fail_alike) = Default::default();
-    let mut substitution = Substitution::new(&steps, &params)?;
+    let mut substitution = Substitution::new(&steps, &params).map_err(looks_in)?;
     let before = substitution.images(&mut checker, &before)?;
     let after = substitution.images(&mut checker, &after)?;
     for (number, (step, _)) in steps.iter().enumerate().filter(|(_, step)| !step.1) {
         substitution.step(&mut checker, step).map_err(|cause| {
-            let cause = cause.message();
-            error!(CertificateRejected, "step {number} fails on what is approximated: {cause}")
+            looks_in(cause).within(format!("step {number} fails on what is approximated: "))
         })?;
     }
-    checker.conclude([source, result], [&before, &after]).map(|()| true)
+    checker.conclude([source, result], [&before, &after])?;
+    Ok(true)
 }
 
 struct Checker<'a> {
@@ -172,7 +208,7 @@ impl Checker<'_> {
     }
 
     /// Tells whether the step is approximate.
-    fn step(&mut self, step: Step<Value>) -> Result<bool> {
+    fn step(&mut self, step: Step<Value>) -> Result<bool, Refusal> {
         let (known, mut within_region) = (self.approximated.len(), false);
         match (step.reason, &step.equal[..]) {
             (Reason::Law(name), &[(left, right)]) => self.law(&name, left, right)?,
@@ -187,7 +223,7 @@ impl Checker<'_> {
             (Reason::Schema { name, terms, integers, error }, equal) => {
                 self.schema(&name, &Arguments { terms, integers }, error, equal)?;
             }
-            _ => return Err(error!(CertificateRejected, "it must claim one equality")),
+            _ => return Err(error!(CertificateRejected, "it must claim one equality").into()),
         }
         for (left, right) in step.equal {
             let (a, b) = (self.terms.ty(left), self.terms.ty(right));
@@ -249,9 +285,13 @@ impl Checker<'_> {
     }
 
     /// Tells whether anything inside is approximated.
-    fn region(&mut self, certificates: &[Certificate], equal: &[(Value, Value)]) -> Result<bool> {
-        let malformed =
-            || error!(CertificateRejected, "the sides must differ only in their regions' programs");
+    fn region(
+        &mut self,
+        certificates: &[Certificate],
+        equal: &[(Value, Value)],
+    ) -> Result<bool, Refusal> {
+        let problem = "the sides must differ only in their regions' programs";
+        let malformed = || Refusal::from(error!(CertificateRejected, "{problem}"));
         let &(left, right) = equal.first().ok_or_else(malformed)?;
         let (a, b) = (self.terms.producer(left), self.terms.producer(right));
         let (Op::Region(old), Op::Region(new)) = (&a.op, &b.op) else { return Err(malformed()) };
@@ -268,10 +308,8 @@ impl Checker<'_> {
         let mut is_approximate = false;
         for ((certificate, source), result) in certificates.iter().zip(old.programs()).zip(&bodies)
         {
-            is_approximate |=
-                replay(certificate, source, result, self.library, policy).map_err(|cause| {
-                    error!(CertificateRejected, "inside its {}, {}", old.name(), cause.message())
-                })?;
+            is_approximate |= replay(certificate, source, result, self.library, policy)
+                .map_err(|refusal| refusal.within(format!("inside its {}, ", old.name())))?;
         }
         self.fail_alike.join(left, right);
         Ok(is_approximate)

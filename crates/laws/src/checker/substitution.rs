@@ -57,7 +57,7 @@ impl Substitution {
         });
         self.images(checker, &terms)?;
         let step = step.rename(|term| self.images.get(term).copied()).expect("each has its image");
-        checker.step(step).map(drop)
+        checker.step(step).map(drop).map_err(|refusal| refusal.cause)
     }
 
     pub fn images(&mut self, checker: &mut Checker, terms: &[Value]) -> Result<Vec<Value>> {

@@ -2,7 +2,7 @@
 
 use std::collections::hash_map::Entry;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tensure_ir::op::Layout;
 use tensure_ir::{Builder, DType, Literal, Op, Result, Scalar, Value};
 use tensure_laws::Arguments;
@@ -16,6 +16,7 @@ const ITERATIONS: usize = 3;
 
 pub(super) fn find(scope: &mut Scope, tolerance: f64) -> Result<Replacements> {
     let (mut factored, mut replacements) = (FxHashMap::default(), vec![]);
+    let mut taken = FxHashSet::default();
     for term in scope.live() {
         let node = scope.terms().producer(term).clone();
         if !matches!(node.op, Op::Contract(_)) || scope.is_constant(term) {
@@ -24,7 +25,7 @@ pub(super) fn find(scope: &mut Scope, tolerance: f64) -> Result<Replacements> {
         for side in 0..2 {
             let matrix = untransposed(scope.terms(), node.args[side]);
             if let Entry::Vacant(entry) = factored.entry(matrix) {
-                entry.insert(factor(scope, matrix, tolerance)?);
+                entry.insert(factor(scope, matrix, tolerance, &mut taken)?);
             }
             if let Some(product) = factored[&matrix] {
                 replacements.extend(through_factors(scope, term, side, product)?);
@@ -38,7 +39,13 @@ pub(super) fn find(scope: &mut Scope, tolerance: f64) -> Result<Replacements> {
 }
 
 /// A product of two thin constants that is proved to be within the tolerance of `matrix`.
-fn factor(scope: &mut Scope, matrix: Value, tolerance: f64) -> Result<Option<Value>> {
+/// The factors are none that are `taken`: the proof would equate the two matrices that have them.
+fn factor(
+    scope: &mut Scope,
+    matrix: Value,
+    tolerance: f64,
+    taken: &mut FxHashSet<[Value; 2]>,
+) -> Result<Option<Value>> {
     let Some((entries, columns)) = entries(scope.terms(), matrix) else { return Ok(None) };
     let (rows, dtype) = (entries.len() / columns, scope.terms().dtype(matrix));
     // Rounding the factors must not carry the error past the tolerance.
@@ -51,6 +58,9 @@ fn factor(scope: &mut Scope, matrix: Value, tolerance: f64) -> Result<Option<Val
     let left = constant(terms, dtype, [rows, pairs.len()], left)?;
     let right = pairs.iter().flat_map(|pair| pair.1.iter().copied());
     let right = constant(terms, dtype, [pairs.len(), columns], right)?;
+    if !taken.insert([left, right]) {
+        return Ok(None);
+    }
     let arguments = Arguments { terms: vec![matrix, left, right], integers: vec![] };
     Ok(scope.proof.schema("low-rank", arguments).ok().map(|equalities| equalities[0].1))
 }

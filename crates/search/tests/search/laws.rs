@@ -102,3 +102,18 @@ fn no_part_of_an_approximation_is_approximated_in_turn() {
     let result = certified(&of_x("(+ (erf (erf x)) (tanh (sin x)))"), &settings);
     assert_eq!(["erf", "tanh", "min"].map(|op| count(&result.program, op)), [0, 1, 1]);
 }
+
+#[test]
+fn nothing_is_approximated_if_a_law_has_looked_into_the_term() {
+    let text = r#"(version 1)
+        (law line bounded "" (tanh x) => (max (min x 1) -1) :when (is x f64) :error 0.25)
+        (law unsigned real "" (abs (tanh (abs x))) => (tanh (abs x)) :when (is x f64) :simplifies)"#;
+    let library = Library::shipped().with_file(text, "mine.laws").unwrap();
+    let mut settings = Settings { library, ..settings(Arithmetic::Real) };
+    settings.policy.tolerance = Some(0.25);
+    let body = "(abs (tanh (abs x)))";
+    for source in [of_x(body), of_x(&format!("(+ x (sin {body}))"))] {
+        let result = optimized_with(&source, &settings);
+        assert_eq!(["abs", "tanh"].map(|op| count(&result.program, op)), [1, 1]);
+    }
+}

@@ -138,3 +138,14 @@ fn an_approximated_matrix_is_replaced_at_every_use_unless_math_is_exact() {
         assert!(!optimized_with(&source, &exact).certificate.laws().contains(&"low-rank"));
     }
 }
+
+#[test]
+fn of_two_matrices_with_the_same_factors_one_is_approximated() {
+    let rest: String = (1..32 * 32).map(|at| format!(" {}", at / 32 * (at % 32))).collect();
+    let product = |first| format!("(matmul x (tensor f32 (32 32) ({first}{rest})))");
+    let [a, b] = ["0", "1e-40"].map(product);
+    let source = parse(&format!("(def main ((x (f32 32 32))) (tuple {a} {b}))"));
+    let mut settings = settings(Arithmetic::Reorder);
+    settings.policy.tolerance = Some(1e-3);
+    assert_eq!(count(&certified(&source, &settings).program, "contract"), 3);
+}
