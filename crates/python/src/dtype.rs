@@ -3,9 +3,9 @@
 use numpy::{PyArrayDescr, PyArrayDescrMethods};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use tensure_ir::{DType, error};
+use tensure_ir::{DType, Kind, error};
 
-use crate::failure::Fallible;
+use crate::failure::{Failure, Fallible};
 
 fn spelling(dtype: DType) -> (&'static str, &'static str) {
     match dtype {
@@ -28,6 +28,16 @@ fn spelling(dtype: DType) -> (&'static str, &'static str) {
     }
 }
 
+/// NumPy's letter for the kind of the dtype, which `ml_dtypes` does not keep to.
+pub fn kind(dtype: DType) -> u8 {
+    match dtype.kind() {
+        Kind::Bool => b'b',
+        Kind::Unsigned => b'u',
+        Kind::Signed => b'i',
+        Kind::Float => b'f',
+    }
+}
+
 /// `ml_dtypes` can take a second to import, so each descriptor is loaded when it is first needed.
 pub fn to_numpy(py: Python<'_>, dtype: DType) -> PyResult<Bound<'_, PyArrayDescr>> {
     static DESCRIPTORS: [PyOnceLock<Py<PyArrayDescr>>; DType::ALL.len()] =
@@ -43,31 +53,23 @@ pub fn to_numpy(py: Python<'_>, dtype: DType) -> PyResult<Bound<'_, PyArrayDescr
 pub fn from_numpy(descriptor: &Bound<'_, PyArrayDescr>) -> Fallible<DType> {
     /// NumPy numbers the dtypes of other packages from here on.
     const FIRST_FOREIGN: i32 = 256;
-    let own = match (descriptor.kind(), descriptor.itemsize()) {
-        _ if descriptor.num() >= FIRST_FOREIGN => None,
-        (b'b', 1) => Some(DType::Bool),
-        (b'i', 1) => Some(DType::I8),
-        (b'i', 2) => Some(DType::I16),
-        (b'i', 4) => Some(DType::I32),
-        (b'i', 8) => Some(DType::I64),
-        (b'u', 1) => Some(DType::U8),
-        (b'u', 2) => Some(DType::U16),
-        (b'u', 4) => Some(DType::U32),
-        (b'u', 8) => Some(DType::U64),
-        (b'f', 2) => Some(DType::F16),
-        (b'f', 4) => Some(DType::F32),
-        (b'f', 8) => Some(DType::F64),
-        _ => None,
-    };
-    if let Some(dtype) = own {
-        return Ok(dtype);
+    let is_own = |dtype: DType| spelling(dtype).0 == "numpy";
+    // Several of NumPy's numbers stand for one dtype, as `long` and `long long` do.
+    if descriptor.num() < FIRST_FOREIGN {
+        let form = (descriptor.kind(), descriptor.itemsize());
+        let fits = |&dtype: &DType| (kind(dtype), dtype.bytes()) == form && is_own(dtype);
+        return DType::ALL.iter().copied().find(fits).ok_or_else(|| unsupported(descriptor));
     }
-    for &dtype in DType::ALL.iter().filter(|&&dtype| spelling(dtype).0 != "numpy") {
+    for &dtype in DType::ALL.iter().filter(|&&dtype| !is_own(dtype)) {
         if to_numpy(descriptor.py(), dtype)?.num() == descriptor.num() {
             return Ok(dtype);
         }
     }
-    Err(error!(DType, "arrays of {descriptor} are not supported")
+    Err(unsupported(descriptor))
+}
+
+fn unsupported(descriptor: &Bound<'_, PyArrayDescr>) -> Failure {
+    error!(DType, "arrays of {descriptor} are not supported")
         .with_help("convert the array to a float, integer or bool dtype")
-        .into())
+        .into()
 }

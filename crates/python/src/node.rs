@@ -99,12 +99,7 @@ impl Node {
     /// NumPy's letter for the kind of the dtype, which `ml_dtypes` does not keep to.
     #[getter]
     fn kind(&self) -> char {
-        match self.array.dtype().kind() {
-            tensure_ir::Kind::Bool => 'b',
-            tensure_ir::Kind::Unsigned => 'u',
-            tensure_ir::Kind::Signed => 'i',
-            tensure_ir::Kind::Float => 'f',
-        }
+        dtype::kind(self.array.dtype()).into()
     }
 
     #[getter]
