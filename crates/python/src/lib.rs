@@ -29,6 +29,9 @@ mod tree;
 // The snapshots and the views of NumPy's memory count on one thread running Python at a time.
 #[pyo3::pymodule(gil_used = true)]
 mod _native {
+    use std::ffi::OsString;
+    use std::path::PathBuf;
+
     use pyo3::prelude::*;
 
     use crate::failure::Fallible;
@@ -44,7 +47,7 @@ mod _native {
         library::{apply, lift},
         node::{Node, Subscriptable, describe},
         onnx::{Model, Runner, onnx_operators},
-        program::{Program, Spec, constant, main, set_solver},
+        program::{Program, Spec, constant},
         saved::{load, save, unpickle_program, write_file},
         size::{Size, combine_sizes},
         source::place,
@@ -70,6 +73,19 @@ mod _native {
     fn set_threads(py: Python<'_>, count: i64) -> Fallible<()> {
         let count = count.try_into().unwrap_or(0);
         Ok(py.detach(|| tensure_runtime::set_threads(count))?)
+    }
+
+    /// Names the solver to use if there is none on the search path.
+    #[pyfunction]
+    fn set_solver(path: PathBuf) {
+        tensure_smt::set_fallback(path);
+    }
+
+    /// Runs the command line, whose first word is the program's name, and gives its exit status.
+    #[pyfunction]
+    fn main(py: Python<'_>, words: Vec<OsString>) -> PyResult<u8> {
+        crate::function::offer_packages(py)?;
+        Ok(py.detach(|| tensure_cli::main(words)))
     }
 
     /// Loads now what the first call would otherwise wait for.

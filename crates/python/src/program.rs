@@ -1,6 +1,5 @@
 //! Checked programs, from a function or from text.
 
-use std::ffi::OsString;
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
@@ -9,7 +8,7 @@ use tensure_driver::{Array, Certified, Checked, Input};
 use tensure_ir::Result;
 
 use crate::failure::Fallible;
-use crate::function::{Options, offer_packages};
+use crate::function::Options;
 use crate::leaf::{Leaf, export, export_one};
 use crate::memory::Ndarray;
 use crate::size;
@@ -193,17 +192,4 @@ pub fn constant<'py>(
 ) -> Fallible<Bound<'py, PyAny>> {
     let (py, tensor) = (array.py(), Ndarray::new(array)?.borrow()?);
     export_one(py, tensure_driver::constant(&tensor, name)?, false)
-}
-
-/// Names the solver to use if there is none on the search path.
-#[pyfunction]
-pub fn set_solver(path: PathBuf) {
-    tensure_smt::set_fallback(path);
-}
-
-/// Runs the command line, whose first word is the program's name, and gives its exit status.
-#[pyfunction]
-pub fn main(py: Python<'_>, words: Vec<OsString>) -> PyResult<u8> {
-    offer_packages(py)?;
-    Ok(py.detach(|| tensure_cli::main(words)))
 }
