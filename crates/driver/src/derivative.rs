@@ -1,4 +1,4 @@
-//! Derivatives in both modes. `wrt` marks the arguments to differentiate in.
+//! Derivatives in both modes. Each is taken in all the arguments: a door closes over the others.
 
 use std::iter::repeat;
 
@@ -9,12 +9,11 @@ use crate::scope::{Purpose, located};
 use crate::staged::stage_for;
 use crate::{Array, Input, Staged};
 
-/// The marked positions, whose arguments must be floats.
-fn positions(args: &[Array], wrt: &[bool]) -> Result<Vec<usize>> {
-    let positions: Vec<_> = (0..args.len()).filter(|&i| wrt.get(i) == Some(&true)).collect();
-    match positions.iter().find(|&&position| !args[position].dtype().is_float()) {
-        None => Ok(positions),
-        Some(&position) => {
+/// The positions of the arguments, which must be floats.
+fn positions(args: &[Array]) -> Result<Vec<usize>> {
+    match args.iter().position(|arg| !arg.dtype().is_float()) {
+        None => Ok(every(args.len())),
+        Some(position) => {
             let ty = args[position].ty();
             Err(located(
                 error!(
@@ -31,17 +30,16 @@ fn every(count: usize) -> Vec<usize> {
     (0..count).collect()
 }
 
-/// Gives the results of `f`, and the gradient of the first in each marked argument. The other
+/// Gives the results of `f`, and the gradient of the first in each argument. The other
 /// results are auxiliary.
 pub fn value_and_grad<E: From<Error>>(
     args: &[Array],
-    wrt: &[bool],
     f: impl FnOnce(&[Array]) -> Result<Vec<Array>, E>,
 ) -> Result<(Vec<Array>, Vec<Array>), E> {
-    let wrt = positions(args, wrt)?;
+    let wrt = positions(args)?;
     let staged = stage_for(Purpose::Differentiate, &Input::like(args), f)?;
     let program = transform::value_and_grad(&staged.program, &wrt);
-    Ok(staged.call_derived(program, (args, &[]), wrt.iter().map(|&i| args[i].weak))?)
+    Ok(staged.call_derived(program, (args, &[]), args.iter().map(Array::is_weak))?)
 }
 
 /// Gives the results of `f` and their tangents.
@@ -141,31 +139,28 @@ fn stage_with_aux<E: From<Error>>(
 }
 
 /// For `f` that gives `(outputs, auxiliary)`: all its results, and a block of the Jacobian for each
-/// output and, within that, each marked argument. A block has the output's axes first.
+/// output and, within that, each argument. A block has the output's axes first.
 pub fn jacfwd<E: From<Error>>(
     args: &[Array],
-    wrt: &[bool],
     f: impl FnOnce(&[Array]) -> Result<(Vec<Array>, Vec<Array>), E>,
 ) -> Result<(Vec<Array>, Vec<Array>), E> {
-    jacobian(transform::jacfwd, args, wrt, f)
+    jacobian(transform::jacfwd, args, f)
 }
 
 /// As [`jacfwd`], in reverse mode.
 pub fn jacrev<E: From<Error>>(
     args: &[Array],
-    wrt: &[bool],
     f: impl FnOnce(&[Array]) -> Result<(Vec<Array>, Vec<Array>), E>,
 ) -> Result<(Vec<Array>, Vec<Array>), E> {
-    jacobian(transform::jacrev, args, wrt, f)
+    jacobian(transform::jacrev, args, f)
 }
 
 fn jacobian<E: From<Error>>(
-    mode: fn(&tensure_ir::Program, &[usize], &[usize]) -> Result<tensure_ir::Program>,
+    mode: fn(&Program, &[usize], &[usize]) -> Result<Program>,
     args: &[Array],
-    wrt: &[bool],
     f: impl FnOnce(&[Array]) -> Result<(Vec<Array>, Vec<Array>), E>,
 ) -> Result<(Vec<Array>, Vec<Array>), E> {
-    let wrt = positions(args, wrt)?;
+    let wrt = positions(args)?;
     let (staged, outputs) = stage_with_aux(args, f)?;
     Ok(staged.call_derived(mode(&staged.program, &wrt, &outputs), (args, &[]), repeat(false))?)
 }

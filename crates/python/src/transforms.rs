@@ -42,8 +42,7 @@ pub fn value_and_grad<'py>(
     args: &Bound<'py, PyAny>,
 ) -> Fallible<(Leaves<'py>, Leaves<'py>)> {
     let (py, args) = (args.py(), operands(args)?);
-    let wrt = vec![true; args.len()];
-    export_pair(py, detached(py, || driver::value_and_grad(&args, &wrt, flat(&function)))?)
+    export_pair(py, detached(py, || driver::value_and_grad(&args, flat(&function)))?)
 }
 
 #[pyfunction]
@@ -88,10 +87,9 @@ pub fn jacobian<'py>(
     reverse: bool,
 ) -> Fallible<(Leaves<'py>, Leaves<'py>)> {
     let (py, args) = (args.py(), operands(args)?);
-    let wrt = vec![true; args.len()];
     let trace = |args: &[Array]| call_back(&function, &[args], returned_pair);
     let mode = if reverse { driver::jacrev } else { driver::jacfwd };
-    export_pair(py, detached(py, || mode(&args, &wrt, trace))?)
+    export_pair(py, detached(py, || mode(&args, trace))?)
 }
 
 /// `function` returns its results and the axis of each.

@@ -33,9 +33,8 @@ impl<V: Tree, G: Tree> Tree for GradResult<V, G> {
 /// Differentiates the first tensor that `f` returns.
 fn differentiate<A: Tree, F: Callable<A>>(f: &F, args: A) -> ir::Result<GradResult<F::Output, A>> {
     let (arrays, mut result) = (flatten(&args)?, Template::new());
-    let (values, grads) = driver::value_and_grad(&arrays, &vec![true; arrays.len()], |arrays| {
-        call_flat(f, (&args, arrays), &mut result)
-    })?;
+    let (values, grads) =
+        driver::value_and_grad(&arrays, |arrays| call_flat(f, (&args, arrays), &mut result))?;
     Ok(GradResult { value: result.refill(&values), grads: refill(&args, &grads) })
 }
 
@@ -116,12 +115,11 @@ fn jacobian<A: Tree>(
     reverse: bool,
 ) -> ir::Result<A> {
     let arrays = flatten(&args)?;
-    let wrt = vec![true; arrays.len()];
     let outputs = |arrays: &[Array]| {
         Ok::<_, ir::Error>((call_flat(f, (&args, arrays), &mut Template::new())?, vec![]))
     };
     let mode = if reverse { driver::jacrev } else { driver::jacfwd };
-    Ok(refill(&args, &mode(&arrays, &wrt, outputs)?.1))
+    Ok(refill(&args, &mode(&arrays, outputs)?.1))
 }
 
 /// The Jacobian in each tensor of the argument, with the result's axes first; by forward mode,
