@@ -66,6 +66,10 @@ impl Array {
         }
     }
 
+    pub(crate) fn is_concrete(&self) -> bool {
+        matches!(self.data, Data::Concrete(_))
+    }
+
     pub fn is_variable(&self) -> bool {
         matches!(self.data, Data::Variable(_))
     }

@@ -5,8 +5,9 @@
 use tensure_ir::{Error, Result, Scalar, error};
 use tensure_runtime::Tensor;
 
+use crate::conform::mismatch;
 use crate::scope::{Purpose, located};
-use crate::staged::{mismatch, stage_for};
+use crate::staged::stage_for;
 use crate::{Array, Buffer, Input, Staged, compile, is_tracing};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,8 +3,9 @@
 use tensure_ir::op::{Binary, Region, Unary};
 use tensure_ir::{DType, Error, Op, Result, Scalar, Type, error};
 
+use crate::conform::{mismatch, yields};
 use crate::scope::{Purpose, located};
-use crate::staged::{all_captures, apply_region, mismatch, stage_for, yields};
+use crate::staged::{all_captures, apply_region, stage_for};
 use crate::{Array, Input, Staged};
 
 /// Runs `branch(true, …)` if the scalar `predicate` is nonzero, else `branch(false, …)`.

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use tensure_ir::{Builder, DType, Error, Op, Result, Type, ensure, error};
 
 use crate::batch::resolve_axis;
+use crate::conform::mismatch;
 use crate::scope::located;
-use crate::staged::mismatch;
 use crate::{Array, Buffer, Options, Staged};
 
 /// A scaled Hartley transform of arrays of one type. Clones are cheap.

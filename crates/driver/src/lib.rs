@@ -13,6 +13,7 @@ mod branch;
 mod buffer;
 mod cache;
 mod checked;
+mod conform;
 mod custom;
 mod derivative;
 mod export;

@@ -7,8 +7,9 @@ use tensure_ir::{Condition, DType, Dim, Error, Result, error};
 
 use crate::batch::resolve_axis;
 use crate::branch::ensure_scalar;
+use crate::conform::{mismatch, yields};
 use crate::scope::{Purpose, located};
-use crate::staged::{all_captures, apply_region, apply_using, mismatch, stage_for, yields};
+use crate::staged::{all_captures, apply_region, apply_using, stage_for};
 use crate::{Array, Input, Staged, apply};
 
 /// A traced body whose carries go out with the types that they came in with.
