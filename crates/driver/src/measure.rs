@@ -28,9 +28,14 @@ pub struct Measurement {
 }
 
 impl Measurement {
-    /// Times a concrete program and an equal one just as they are, if they can be run.
+    /// Runs a concrete program and an equal one just as they are, if they can be run.
     pub fn of(programs: &[Program; 2], options: &Options) -> Result<Option<Self>> {
-        compare(programs, options)
+        let Some(contest) = Contest::new(programs, options)? else { return Ok(None) };
+        let [expected, found] = [0, 1].map(|at| contest.engines[at].run(&contest.args));
+        let difference = expected?.iter().zip(&found?).map(distance).fold(0.0, f64::max);
+        let times = contest.times()?;
+        let [before, after] = [times[0], times[1]].map(Duration::from_secs_f64);
+        Ok(Some(Self { before, after, difference }))
     }
 }
 
@@ -135,16 +140,6 @@ pub(crate) fn fastest(programs: &[Program], options: &Options) -> Result<Option<
     let Some(contest) = Contest::new(programs, options)? else { return Ok(None) };
     let times = contest.times()?;
     Ok((0..times.len()).min_by(|&a, &b| times[a].total_cmp(&times[b])))
-}
-
-/// Runs a source and its optimized program, if they can be run.
-pub(crate) fn compare(programs: &[Program; 2], options: &Options) -> Result<Option<Measurement>> {
-    let Some(contest) = Contest::new(programs, options)? else { return Ok(None) };
-    let [expected, found] = [0, 1].map(|at| contest.engines[at].run(&contest.args));
-    let difference = expected?.iter().zip(&found?).map(distance).fold(0.0, f64::max);
-    let times = contest.times()?;
-    let [before, after] = [times[0], times[1]].map(Duration::from_secs_f64);
-    Ok(Some(Measurement { before, after, difference }))
 }
 
 /// Relative to the finite part of `expected`; infinite if the two differ in what is not finite.

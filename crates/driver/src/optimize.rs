@@ -71,7 +71,7 @@ impl Report {
         let mut measurement = None;
         if options.measure {
             let programs = [runnable(source, sizes)?, runnable(&found.program, sizes)?];
-            measurement = measure::compare(&programs, options)?;
+            measurement = Measurement::of(&programs, options)?;
         }
         Ok(Self { laws, before: found.before, after: found.after, measurement })
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tensure_ir::op::{Region, Scan};
+use tensure_ir::op::Region;
 use tensure_ir::{Builder, Code, Error, Location, Op, Program, Result, Sizes, Type, ensure, error};
 use tensure_runtime::Tensor;
 
@@ -79,23 +79,10 @@ pub(crate) fn erase_rules(program: &Program) -> Result<Program> {
     let args = builder.params_of(program, Type::clone);
     let results = builder.rewrite(program, &args, |builder, node, args| {
         let Op::Region(region) = &node.op else { return builder.apply_all(node.op.clone(), args) };
-        let region = match region {
-            Region::Custom { body, .. } => return builder.inline(&erase_rules(body)?, args),
-            Region::Scan(scan) => {
-                Region::Scan(Scan { body: erase_rules(&scan.body)?, ..scan.clone() })
-            }
-            Region::While { test, body } => {
-                Region::While { test: erase_rules(test)?, body: erase_rules(body)? }
-            }
-            Region::Switch(branches) => {
-                Region::Switch(branches.iter().map(erase_rules).collect::<Result<_>>()?)
-            }
-            Region::Checkpoint(body) => Region::Checkpoint(erase_rules(body)?),
-            Region::Bind { symbol, body } => {
-                Region::Bind { symbol: symbol.clone(), body: erase_rules(body)? }
-            }
-        };
-        builder.apply_all(Op::Region(region), args)
+        match region.map_programs(erase_rules)? {
+            Region::Custom { body, .. } => builder.inline(&body, args),
+            region => builder.apply_all(Op::Region(region), args),
+        }
     })?;
     Ok(builder.finish(&results))
 }

@@ -1,6 +1,6 @@
 //! What a certificate is made of.
 
-use tensure_ir::op::{Region, Scan};
+use tensure_ir::op::Region;
 use tensure_ir::{Builder, Location, Op, Program, Result, Value};
 
 use crate::Arithmetic;
@@ -122,21 +122,8 @@ pub(crate) fn fold(terms: &mut Builder, term: Value) -> Option<Value> {
 
 /// `region` with `bodies` in place of [`Region::programs`], if there are as many.
 pub(crate) fn with_bodies(region: &Region, bodies: &[Program]) -> Option<Region> {
-    Some(match (region, bodies) {
-        (Region::Scan(scan), [body]) => Region::Scan(Scan { body: body.clone(), ..scan.clone() }),
-        (Region::While { .. }, [test, body]) => {
-            Region::While { test: test.clone(), body: body.clone() }
-        }
-        (Region::Switch(old), _) if old.len() == bodies.len() => Region::Switch(bodies.into()),
-        (Region::Checkpoint(_), [body]) => Region::Checkpoint(body.clone()),
-        (Region::Custom { captures, rule, .. }, [body]) => {
-            Region::Custom { body: body.clone(), captures: *captures, rule: rule.clone() }
-        }
-        (Region::Bind { symbol, .. }, [body]) => {
-            Region::Bind { symbol: symbol.clone(), body: body.clone() }
-        }
-        _ => return None,
-    })
+    let mut bodies = (bodies.len() == region.programs().len()).then(|| bodies.iter().cloned())?;
+    region.map_programs(|_| Ok(bodies.next().expect("they were counted"))).ok()
 }
 
 /// Copies `program` into `terms`, applied to `params`, and gives the term of each of its values.

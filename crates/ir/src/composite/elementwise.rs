@@ -451,13 +451,6 @@ fn sinc(x: Array) -> Result<Array> {
     })
 }
 
-/// The greatest finite value of a float dtype.
-fn largest(dtype: DType) -> f64 {
-    let greatest = Scalar::greatest(dtype);
-    let infinite = u64::from(greatest.to_f64().is_infinite());
-    Scalar::from_bits(dtype, greatest.bits() - infinite).to_f64()
-}
-
 fn nan_to_num(
     x: Array,
     nan: Option<f64>,
@@ -467,7 +460,7 @@ fn nan_to_num(
     if !x.dtype().is_float() {
         return Ok(x);
     }
-    let most = largest(x.dtype());
+    let most = Scalar::greatest_finite(x.dtype()).to_f64();
     let bounded = x.eq(f64::NEG_INFINITY)?.select(neginf.unwrap_or(-most), x);
     let bounded = x.eq(f64::INFINITY)?.select(posinf.unwrap_or(most), bounded);
     x.is_nan()?.select(nan.unwrap_or(0.0), bounded)

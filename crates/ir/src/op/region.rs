@@ -166,4 +166,24 @@ impl Region {
             Self::Switch(branches) => branches.iter().collect(),
         }
     }
+
+    /// The region with `change` of each of its [programs](Self::programs) in that one's place.
+    pub fn map_programs(
+        &self,
+        mut change: impl FnMut(&Program) -> Result<Program>,
+    ) -> Result<Self> {
+        let mut region = self.clone();
+        let programs = match &mut region {
+            Self::Scan(Scan { body, .. })
+            | Self::Checkpoint(body)
+            | Self::Custom { body, .. }
+            | Self::Bind { body, .. } => vec![body],
+            Self::While { test, body } => vec![test, body],
+            Self::Switch(branches) => branches.iter_mut().collect(),
+        };
+        for program in programs {
+            *program = change(program)?;
+        }
+        Ok(region)
+    }
 }
