@@ -73,7 +73,7 @@ impl Model {
         &self,
         inputs: impl IntoIterator<Item = (&'a str, Tensor)>,
     ) -> Result<Vec<Tensor>> {
-        self.call_with(inputs, &Options::new())
+        self.call_with(inputs, Options::new())
     }
 
     /// [`call`](Self::call), compiled with these options.
@@ -81,7 +81,7 @@ impl Model {
     pub fn call_with<'a>(
         &self,
         inputs: impl IntoIterator<Item = (&'a str, Tensor)>,
-        options: &Options,
+        options: Options,
     ) -> Result<Vec<Tensor>> {
         here(|| {
             let named = inputs.into_iter().map(|(name, x)| Ok((name.into(), x.array()?.clone())));
