@@ -11,6 +11,7 @@ use tensure_transform as transform;
 
 use super::Elaborator;
 use super::function::{Argument, Closure};
+use super::transforms::{jacfwd, jacrev};
 use crate::reader::Form;
 
 type Evaluate = for<'s> fn(&mut Elaborator<'s>, &Call<'s>) -> Result<Vec<Operand>>;
@@ -94,11 +95,9 @@ const FUNCTIONS: &[(&str, Abstract)] = &[
     ("partial F X…", |e, call, args| e.partial(call, args)),
     ("grad F [POSITIONS]", |e, call, args| e.grad(call, args)),
     ("value_and_grad F [POSITIONS]", |e, call, args| e.value_and_grad(call, args)),
-    ("jacfwd F [POSITIONS]", |e, call, args| e.derivative(call, args, &[super::function::jacfwd])),
-    ("jacrev F [POSITIONS]", |e, call, args| e.derivative(call, args, &[super::function::jacrev])),
-    ("hessian F [POSITIONS]", |e, call, args| {
-        e.derivative(call, args, &[super::function::jacrev, super::function::jacfwd])
-    }),
+    ("jacfwd F [POSITIONS]", |e, call, args| e.derivative(call, args, &[jacfwd])),
+    ("jacrev F [POSITIONS]", |e, call, args| e.derivative(call, args, &[jacrev])),
+    ("hessian F [POSITIONS]", |e, call, args| e.derivative(call, args, &[jacrev, jacfwd])),
     ("jvp F", |e, call, args| e.jvp(call, args)),
     ("vmap F [AXES]", |e, call, args| e.vmap(call, args)),
     ("jit F", |e, call, args| e.function(call[0], args)),

@@ -8,6 +8,7 @@ mod control;
 mod function;
 mod scope;
 mod tensor;
+mod transforms;
 
 use std::sync::Arc;
 
