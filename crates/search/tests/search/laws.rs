@@ -1,5 +1,6 @@
 //! Rewriting by the library, and by a user's laws.
 
+use tensure_fuzz::{Flavour, Focus, generate};
 use tensure_ir::Program;
 use tensure_laws::Arithmetic;
 
@@ -116,4 +117,25 @@ fn nothing_is_approximated_if_a_law_has_looked_into_the_term() {
         let result = optimized_with(&source, &settings);
         assert_eq!(["abs", "tanh"].map(|op| count(&result.program, op)), [1, 1]);
     }
+}
+
+#[test]
+fn the_checker_accepts_random_programs_under_a_tolerance() {
+    // These laws are not tried, since only the form of the steps matters.
+    let law = |op| format!(r#"(law rough-{op} bounded "" ({op} x) => (mul x 0.9) :error 0.25)"#);
+    let text = ["tanh", "sin", "cos", "exp", "sigmoid", "atan", "erf"].map(law).join(" ");
+    let library = Library::shipped().extended(&format!("(version 1) {text}"), "mine.laws").unwrap();
+    let mut settings = Settings { library, ..settings(Arithmetic::Real) };
+    settings.policy.tolerance = Some(0.25);
+    let mut approximated = 0;
+    for focus in [Focus::Smooth, Focus::Loops] {
+        for seed in 0..300 {
+            let source = generate(seed, Flavour { volume: 60, focus }).program;
+            let result = optimize(&source, &settings);
+            let result = result.unwrap_or_else(|error| panic!("{error}\n{}", print(&source)));
+            let is_rough = |law: &&str| law.starts_with("rough");
+            approximated += usize::from(result.certificate.laws().iter().any(is_rough));
+        }
+    }
+    assert!(approximated > 10, "only {approximated} programs are approximated");
 }
