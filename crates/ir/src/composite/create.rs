@@ -28,6 +28,9 @@ functions! {
     linspace(start, stop, num, endpoint, dtype, axis);
     logspace(start, stop, num, endpoint, base: Array, dtype, axis) => {
         let exponents = linspace(start, stop, num, endpoint, None, None)?;
+        // The base broadcasts against the ends, and never along the samples.
+        let mut missing = exponents.rank()..=base.rank();
+        let exponents = missing.try_fold(exponents, |x, _| x.insert_axis(1))?;
         placed(base.binary(Binary::Pow, exponents)?, dtype, axis)
     };
     geomspace(start, stop, num, endpoint, dtype, axis);

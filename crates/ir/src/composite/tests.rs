@@ -61,6 +61,18 @@ fn no_arguments_cause_a_panic_or_an_internal_error() {
     }
 }
 
+#[test]
+fn logspace_gives_each_base_its_own_samples() {
+    let mut builder = Builder::new();
+    let base = builder.param("base", Type::concrete(DType::F64, &[3]));
+    for (num, axis, shape) in [(3, 0, [3, 3]), (4, 0, [4, 3]), (4, -1, [3, 4])] {
+        let (ends, rest) = ([0, 2, num].map(Arg::from), [base.into(), Arg::None, axis.into()]);
+        let args = [&ends[..], &[Arg::Bool(true)], &rest].concat();
+        let samples = call(&mut builder, "logspace", &args).unwrap()[0].value;
+        assert_eq!(*builder.ty(samples), Type::concrete(DType::F64, &shape));
+    }
+}
+
 /// A Markdown table with a column for each dtype. Equal rows are merged.
 fn table(corner: &str, rows: impl IntoIterator<Item = (String, Vec<String>)>) -> String {
     let mut merged: Vec<(String, Vec<String>)> = vec![];
