@@ -198,13 +198,6 @@ pub(crate) fn addition(dtype: DType) -> Monoid {
     if dtype == DType::Bool { Monoid::Max } else { Monoid::Sum }
 }
 
-/// The permutation that undoes `permutation`.
-pub(crate) fn inverse(permutation: &[usize]) -> Vec<usize> {
-    let mut inverse = vec![0; permutation.len()];
-    permutation.iter().enumerate().for_each(|(to, &from)| inverse[from] = to);
-    inverse
-}
-
 /// Whether every element of the result is an element of the one operand.
 fn only_rearranges(layout: &Layout) -> bool {
     !matches!(layout, Layout::Pad { .. } | Layout::Overlap { .. } | Layout::Concat(_))

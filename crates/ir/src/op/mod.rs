@@ -212,3 +212,10 @@ impl Op {
         matches!(self, Op::Check { .. })
     }
 }
+
+/// The permutation that undoes `permutation`.
+pub fn inverse(permutation: &[usize]) -> Vec<usize> {
+    let mut inverse = vec![0; permutation.len()];
+    permutation.iter().enumerate().for_each(|(to, &from)| inverse[from] = to);
+    inverse
+}

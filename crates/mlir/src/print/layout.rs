@@ -1,7 +1,7 @@
 //! The ops that only move elements. Most are views: arithmetic on the position that is read.
 
 use tensure_ir::DType;
-use tensure_ir::op::{Layout, Monoid, Window};
+use tensure_ir::op::{Layout, Monoid, Window, inverse};
 
 use super::array::{Array, mixed};
 use super::sizes::Symbols;
@@ -31,8 +31,7 @@ pub fn apply<'w>(
         }
         Layout::Reshape(_) => reshape(x, shape),
         Layout::Transpose(ref permutation) => {
-            let mut inverse = vec![0; permutation.len()];
-            permutation.iter().enumerate().for_each(|(to, &from)| inverse[from] = to);
+            let inverse = inverse(permutation);
             x.view(shape, move |at| inverse.iter().map(|&axis| at[axis]).collect())
         }
         Layout::Reverse(axis) => {

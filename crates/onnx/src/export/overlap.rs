@@ -1,12 +1,12 @@
 //! Transposed convolution, which is also the gradient of a convolution's input. The IR spells it as
 //! the overlap of a contraction, which a runtime could only scatter.
 
-use tensure_ir::op::{Layout, Window};
+use tensure_ir::op::{Layout, Window, inverse};
 use tensure_ir::{DType, Dim, Op, Shape, Value};
 
 use super::graph::Attribute;
 use super::sliding::{are_apart, untransposed};
-use super::views::{inverse, is_empty, pick};
+use super::views::{is_empty, pick};
 use super::walk::Walk;
 use super::wire::Wire;
 

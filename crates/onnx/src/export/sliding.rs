@@ -1,11 +1,11 @@
 //! Convolution and pooling. The IR spells them as a contraction or a reduction of sliding windows;
 //! these become the `Conv` and `Pool` ops, so that no runtime has to store the windows.
 
-use tensure_ir::op::{Contract, Layout, Monoid, Window};
+use tensure_ir::op::{Contract, Layout, Monoid, Window, inverse};
 use tensure_ir::{DType, Dim, Op, Shape, Value};
 
 use super::graph::Attribute;
-use super::views::{inverse, is_empty, pick};
+use super::views::{is_empty, pick};
 use super::walk::Walk;
 use super::wire::Wire;
 

@@ -16,13 +16,6 @@ pub(super) fn pick(shape: &[Dim], axes: &[usize]) -> Shape {
     axes.iter().map(|&axis| shape[axis].clone()).collect()
 }
 
-/// The permutation that undoes `permutation`.
-pub(super) fn inverse(permutation: &[usize]) -> Vec<usize> {
-    let mut axes: Vec<_> = (0..permutation.len()).collect();
-    axes.sort_by_key(|&axis| permutation[axis]);
-    axes
-}
-
 /// The axes of size 1 that `long` has beyond `short`, if they differ in nothing else.
 fn unit_axes(long: &[Dim], short: &[Dim]) -> Option<Vec<usize>> {
     let mut kept = short.iter().peekable();

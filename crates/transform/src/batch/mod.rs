@@ -3,11 +3,11 @@
 
 mod region;
 
-use tensure_ir::op::{Factor, Layout, Monoid, Window};
+use tensure_ir::op::{Factor, Layout, Monoid, Window, inverse};
 use tensure_ir::{Builder, Dim, Op, Program, Result, Value, ensure, error};
 
 use crate::contraction::Labels;
-use crate::lean::{Lean, inverse};
+use crate::lean::Lean;
 
 /// `program`, applied to each of `size` lanes. An axis says where a parameter or a result has its
 /// lanes; `None` says that it is the same in all of them.

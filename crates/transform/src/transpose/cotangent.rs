@@ -4,10 +4,10 @@
 //! meets, so that the unselected side gives exactly zero. Masks that turn out not to be needed are
 //! dead code.
 
-use tensure_ir::op::{Elementwise, Layout, Unary};
+use tensure_ir::op::{Elementwise, Layout, Unary, inverse};
 use tensure_ir::{Builder, DType, Dim, Op, Result, Type, Value};
 
-use crate::lean::{Lean, addition, inverse};
+use crate::lean::{Lean, addition};
 
 /// A tensor that counts as zero outside its masks.
 #[derive(Clone, Copy)]

@@ -6,12 +6,12 @@ mod region;
 mod scan;
 mod scatter;
 
-use tensure_ir::op::{Binary, Elementwise, Factor, Layout, Monoid, Source, Unary};
+use tensure_ir::op::{Binary, Elementwise, Factor, Layout, Monoid, Source, Unary, inverse};
 use tensure_ir::{Builder, Dim, Error, Node, Op, Program, Result, Value, error};
 
 use crate::contraction::Labels;
 use crate::forward::mirrored;
-use crate::lean::{Lean, addition, inverse};
+use crate::lean::{Lean, addition};
 use crate::subprogram::{is_small_part, located};
 pub(crate) use cotangent::Cotangent;
 use cotangent::{Place, Total};
