@@ -5,7 +5,7 @@ use tensure_ir::op::{Layout, Region, Source};
 use tensure_ir::{Builder, Op, Program, Result, Scalar, Sizes, Type, Value};
 use tensure_laws::parts::{Family, SiteForm};
 use tensure_laws::{Graph, Law, Library};
-use tensure_search::estimate;
+use tensure_search::{USUAL_TRIPS, estimate};
 
 use crate::site::Site;
 use crate::{Corpus, Rules};
@@ -14,8 +14,6 @@ use crate::{Corpus, Rules};
 const MOST_SITES: usize = 16;
 /// A constant with more elements is left out of a site.
 const MOST_COPIED: usize = 16;
-/// The trips of a loop that does not count them, as in the cost model.
-const USUAL_TRIPS: f64 = 32.0;
 
 /// A member of the corpus, or a program inside one of its regions.
 pub(crate) struct Level {

@@ -20,7 +20,7 @@ use tensure_ir::{
 
 pub use self::exported::Exported;
 use crate::checker::{Assumptions, rejected};
-use crate::step::{Reason, Step, import, with_bodies};
+use crate::step::{Reason, Step, import};
 use crate::{Certificate, Library, Policy, digest};
 
 const VERSION: u64 = 1;
@@ -201,9 +201,7 @@ impl Plain {
             let Op::Region(region) = &node.op else {
                 return builder.apply_all(node.op.clone(), args);
             };
-            let bodies = region.programs().into_iter().map(|body| self.body(body));
-            let bodies = bodies.collect::<Result<Vec<_>>>()?;
-            let mut region = with_bodies(region, &bodies).unwrap_or_else(|| region.clone());
+            let mut region = region.map_programs(|body| self.body(body))?;
             if let Region::Custom { rule, .. } = &mut region {
                 *rule = RULE.clone();
             }

@@ -13,7 +13,7 @@ mod scope;
 mod siblings;
 mod simplify;
 
-pub use cost::{Cost, estimate};
+pub use cost::{Cost, USUAL_TRIPS, estimate};
 use tensure_ir::{Op, Program, Result, Sizes, Value, error};
 use tensure_laws::{Arithmetic, Certificate, Kind, Law, Library, Policy, Refusal};
 

@@ -270,8 +270,7 @@ struct Format {
 impl Format {
     fn of(dtype: DType) -> Self {
         let at = |bits: u64| Scalar::from_bits(dtype, bits).to_f64();
-        let top = Scalar::greatest(dtype);
-        let largest = if top.to_f64().is_finite() { top.to_f64() } else { at(top.bits() - 1) };
+        let largest = Scalar::greatest_finite(dtype).to_f64();
         Self { epsilon: at(Scalar::from_f64(dtype, 1.0).bits() + 1) - 1.0, tiniest: at(1), largest }
     }
 

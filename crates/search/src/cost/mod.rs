@@ -22,7 +22,7 @@ const ONCE: f64 = 1.0 / 1024.0;
 /// The size of a symbol that has no typical value.
 const USUAL_SIZE: f64 = 256.0;
 /// The trips of a loop that does not count them.
-const USUAL_TRIPS: f64 = 32.0;
+pub const USUAL_TRIPS: f64 = 32.0;
 
 /// What one call costs.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
