@@ -34,7 +34,8 @@ from tensure._derivatives import (
 from tensure._errors import Error
 from tensure._jit import fuse, jit
 from tensure._native import set_threads
-from tensure._program import Program, load, parse, spec, trace, verify
+from tensure._program import Program, verify
+from tensure._sources import load, parse, spec, trace
 from tensure._tape import Tape, Var
 from tensure._torch import from_torch
 from tensure._tracing import Array, Dim, Tracer

@@ -16,7 +16,8 @@ from torch.utils import _pytree as pytree
 
 from tensure import _native
 from tensure._errors import Error, fail
-from tensure._program import Program, spec, trace
+from tensure._program import Program
+from tensure._sources import spec, trace
 from tensure._torch import sizes
 from tensure._torch.aten.table import require
 from tensure._torch.tensors import dtype_name, to_numpy

@@ -1,11 +1,11 @@
-"""Functions that make arrays, and those that ask about types."""
+"""Functions that make arrays."""
 
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from tensure._tracing import Dim, Tracer, allocates, apply, fail, is_tracing, read_only_view
+from tensure._tracing import Dim, Tracer, allocates, apply, fail, is_tracing
 from tensure.numpy._arguments import (
     Array,
     ArrayLike,
@@ -177,27 +177,6 @@ def tri(N: Size, M: Size | None = None, k: int = 0, dtype: DTypeLike = None) -> 
     return apply("tri", N, M, k, as_dtype(dtype))
 
 
-def tril(m: ArrayLike, k: int = 0) -> Array:
-    return apply("tril", m, k)
-
-
-def triu(m: ArrayLike, k: int = 0) -> Array:
-    return apply("triu", m, k)
-
-
-@read_only_view
-def diagonal(a: ArrayLike, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
-    return apply("diagonal", a, offset, axis1, axis2)
-
-
-def diag(v: ArrayLike, k: int = 0) -> Array:
-    return diagonal(v, k) if ndim(v) == 2 else apply("diag", v, k)
-
-
-def diagflat(v: ArrayLike, k: int = 0) -> Array:
-    return apply("diag", apply("ravel", v), k)
-
-
 def meshgrid(
     *xi: ArrayLike, copy: bool = True, sparse: bool = False, indexing: str = "xy"
 ) -> tuple[Array, ...]:
@@ -224,38 +203,3 @@ def _window(name: str) -> Callable[[Size], Array]:
 
 bartlett, blackman = _window("bartlett"), _window("blackman")
 hamming, hanning = _window("hamming"), _window("hanning")
-
-
-def shape(a: ArrayLike) -> tuple[Any, ...]:
-    return tuple(a.shape if hasattr(a, "shape") else asarray(a).shape)
-
-
-def ndim(a: ArrayLike) -> int:
-    return len(shape(a))
-
-
-def size(a: ArrayLike, axis: int | None = None) -> Any:
-    return (a if hasattr(a, "size") else asarray(a)).size if axis is None else shape(a)[axis]
-
-
-def _typed(x: Any) -> Any:
-    """What stands for `x` in NumPy's questions about types."""
-    if not isinstance(x, Tracer):
-        return 0 if isinstance(x, Dim) else x
-    return x.dtype.type(0).item() if x._weak else x.dtype
-
-
-def result_type(*arrays_and_dtypes: Any) -> np.dtype[Any]:
-    return np.result_type(*map(_typed, arrays_and_dtypes))
-
-
-def can_cast(from_: Any, to: DTypeLike, casting: Any = "safe") -> bool:
-    return np.can_cast(from_.dtype if isinstance(from_, Tracer) else from_, to, casting)
-
-
-def iscomplexobj(x: Any) -> bool:
-    return not is_traced(x) and np.iscomplexobj(x)
-
-
-def isrealobj(x: Any) -> bool:
-    return not iscomplexobj(x)

@@ -19,7 +19,7 @@ from tensure.numpy._arguments import (
     rows,
     several,
 )
-from tensure.numpy._creation import ndim
+from tensure.numpy._inquiry import ndim
 
 
 @reshaping_view
@@ -131,6 +131,27 @@ def fliplr(m: ArrayLike) -> Array:
 @view
 def rot90(m: ArrayLike, k: int = 1, axes: Sequence[int] = (0, 1)) -> Array:
     return apply("rot90", m, k, axes)
+
+
+def tril(m: ArrayLike, k: int = 0) -> Array:
+    return apply("tril", m, k)
+
+
+def triu(m: ArrayLike, k: int = 0) -> Array:
+    return apply("triu", m, k)
+
+
+@read_only_view
+def diagonal(a: ArrayLike, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
+    return apply("diagonal", a, offset, axis1, axis2)
+
+
+def diag(v: ArrayLike, k: int = 0) -> Array:
+    return diagonal(v, k) if ndim(v) == 2 else apply("diag", v, k)
+
+
+def diagflat(v: ArrayLike, k: int = 0) -> Array:
+    return apply("diag", apply("ravel", v), k)
 
 
 def roll(a: ArrayLike, shift: ArrayLike, axis: Axes = None) -> Array:

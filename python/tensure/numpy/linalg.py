@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from tensure._tracing import apply
-from tensure.numpy import _algebra, _creation
+from tensure.numpy import _algebra, _manipulation
 from tensure.numpy._algebra import outer, tensordot, vecdot
 from tensure.numpy._arguments import Array, ArrayLike, Axes, DTypeLike, rows
 from tensure.numpy._elementwise import matmul
@@ -89,7 +89,7 @@ def cross(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> Array:
 
 
 def diagonal(x: ArrayLike, /, *, offset: int = 0) -> Array:
-    return _creation.diagonal(x, offset, -2, -1)
+    return _manipulation.diagonal(x, offset, -2, -1)
 
 
 def trace(x: ArrayLike, /, *, offset: int = 0, dtype: DTypeLike = None) -> Array:

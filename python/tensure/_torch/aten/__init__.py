@@ -4,11 +4,13 @@ from tensure._torch.aten import (  # noqa: F401
     control,
     creation,
     elementwise,
+    embeddings,
     indexing,
     layers,
     layout,
     products,
     reductions,
+    scalars,
     windows,
 )
 from tensure._torch.aten.table import RULES, Operands, Rule, cast

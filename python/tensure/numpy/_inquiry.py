@@ -1,0 +1,44 @@
+"""Questions about the shape and the dtype of an array, which never need its elements."""
+
+from typing import Any
+
+import numpy as np
+
+from tensure._tracing import Dim, Tracer
+from tensure.numpy._arguments import ArrayLike, DTypeLike, is_traced
+from tensure.numpy._creation import asarray
+
+
+def shape(a: ArrayLike) -> tuple[Any, ...]:
+    return tuple(a.shape if hasattr(a, "shape") else asarray(a).shape)
+
+
+def ndim(a: ArrayLike) -> int:
+    return len(shape(a))
+
+
+def size(a: ArrayLike, axis: int | None = None) -> Any:
+    return (a if hasattr(a, "size") else asarray(a)).size if axis is None else shape(a)[axis]
+
+
+def _typed(x: Any) -> Any:
+    """What stands for `x` in NumPy's questions about types."""
+    if not isinstance(x, Tracer):
+        return 0 if isinstance(x, Dim) else x
+    return x.dtype.type(0).item() if x._weak else x.dtype
+
+
+def result_type(*arrays_and_dtypes: Any) -> np.dtype[Any]:
+    return np.result_type(*map(_typed, arrays_and_dtypes))
+
+
+def can_cast(from_: Any, to: DTypeLike, casting: Any = "safe") -> bool:
+    return np.can_cast(from_.dtype if isinstance(from_, Tracer) else from_, to, casting)
+
+
+def iscomplexobj(x: Any) -> bool:
+    return not is_traced(x) and np.iscomplexobj(x)
+
+
+def isrealobj(x: Any) -> bool:
+    return not iscomplexobj(x)
