@@ -2,6 +2,7 @@
 
 import math
 import pickle
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -137,3 +138,19 @@ def test_an_error_inside_scipy_points_to_its_caller():
     with fails("NOT_SPECIALIZABLE") as caught:
         ts.jit(f)(normal(3))
     assert (caught.value.file, caught.value.line) == (__file__, f.__code__.co_firstlineno + 1)
+
+
+@pytest.mark.parametrize(
+    "package, use",
+    [
+        ("torch", lambda: ts.from_torch(abs, (1.0,))),
+        ("torch", lambda: ts.parse("1.0").to_torch()),
+        ("onnx", lambda: ts.onnx.Backend),
+        ("distributed", lambda: ts.dask.data_parallel(abs, None, [1.0])),
+        ("distributed", lambda: ts.dask.discover(None, "corpus", "store")),
+    ],
+)
+def test_a_missing_package_is_named(monkeypatch, package, use):
+    monkeypatch.setitem(sys.modules, package, None)
+    with fails("UNSUPPORTED", f"{package} is not installed(?s:.*)pip install"):
+        use()

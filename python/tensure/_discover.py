@@ -5,13 +5,12 @@ Only the calling process opens the store, and it commits each outcome as it arri
 """
 
 import json
-import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from tensure import _native
+from tensure._options import Path, Paths, read_laws, read_path, read_sizes, read_strings
 
-Path = str | os.PathLike[str]
 Map = Callable[[Callable[[str], str], list[str]], Iterable[str]]
 
 
@@ -28,26 +27,24 @@ def perform(task: str) -> str:
 
 
 def ground(
-    corpus: Path | Iterable[Path],
+    corpus: Paths,
     sizes: Mapping[str, int] | None,
-    laws: Path | Iterable[Path],
+    laws: Paths,
     without: str | Iterable[str],
     math: str,
 ) -> "_native.Ground":
-    def listed(items: Any) -> list[str]:
-        is_one = isinstance(items, str | os.PathLike)
-        return [os.fspath(item) for item in ([items] if is_one else items)]
-
-    return listed(corpus), list((sizes or {}).items()), listed(laws), listed(without), math
+    """What a search stands on: its corpus, and the laws that it knows."""
+    taken_away = read_strings(without, "without", "a list of names of laws")
+    return read_strings(corpus, "corpus"), read_sizes(sizes), read_laws(laws), taken_away, str(math)
 
 
 def discover(
-    corpus: Path | Iterable[Path],
+    corpus: Paths,
     store: Path,
     *,
     map: Map | None = None,
     without: str | Iterable[str] = (),
-    laws: Path | Iterable[Path] = (),
+    laws: Paths = (),
     math: str = "real",
     ops: int = 3,
     sizes: Mapping[str, int] | None = None,
@@ -60,5 +57,5 @@ def discover(
     """
     spread = None if map is None else lambda tasks: map(perform, tasks)
     known = ground(corpus, sizes, laws, without, math)
-    report, text = _native.discover(known, os.fspath(store), ops, spread, progress)
+    report, text = _native.discover(known, read_path(store), ops, spread, progress)
     return Discovered(json.loads(report), text)

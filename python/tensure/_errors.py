@@ -1,5 +1,6 @@
 """Failures. Each is an `Error`, and also the built-in exception that fits its code."""
 
+from importlib.util import find_spec
 from typing import Any, ClassVar
 
 from tensure import _native
@@ -72,3 +73,10 @@ def create(code: str, message: str, help: str | None, place: Place | None) -> Er
 def fail(code: str, message: str, help: str | None = None) -> Error:
     """The error to raise, located at the line of the user's source that is running."""
     return create(code, message, help, _native.place())
+
+
+def require_package(name: str, requirement: str) -> None:
+    """Fails unless an optional package is there to import. pip installs it as `requirement`."""
+    if find_spec(name) is None:
+        message = f"the package {name} is not installed"
+        raise fail("UNSUPPORTED", message, f"pip install {requirement}")

@@ -1,4 +1,4 @@
-"""The options of `jit`, `compile`, `optimize` and `verify`, checked for their Python types."""
+"""Options, paths and sizes as users give them, checked for their Python types."""
 
 import numbers
 import os
@@ -10,8 +10,8 @@ import numpy as np
 from tensure import _native
 from tensure._errors import Error, fail
 
-_Path: TypeAlias = str | os.PathLike[str]
-Paths: TypeAlias = _Path | Iterable[_Path]
+Path: TypeAlias = str | os.PathLike[str]
+Paths: TypeAlias = Path | Iterable[Path]
 
 _DEFAULTS: dict[str, Any] = {
     "math": "reorder",
@@ -28,12 +28,17 @@ def _must_be(name: str, kind: str, value: object) -> Error:
     return fail("INVALID_ARGUMENT", f"{name} must be {kind}, not {value!r:.80}")
 
 
-def read_laws(laws: Any) -> list[str]:
-    is_many = isinstance(laws, Iterable) and not isinstance(laws, str | bytes)
+def read_strings(given: Any, name: str, kind: str = "a list of paths") -> list[str]:
+    """One string or path, or several."""
+    is_many = isinstance(given, Iterable) and not isinstance(given, str | bytes)
     try:
-        return [os.fsdecode(path) for path in (laws if is_many else [laws])]
+        return [os.fsdecode(each) for each in (given if is_many else [given])]
     except TypeError:
-        raise _must_be("laws", "a list of paths", laws) from None
+        raise _must_be(name, kind, given) from None
+
+
+def read_laws(laws: Any) -> list[str]:
+    return read_strings(laws, "laws")
 
 
 def read_path(path: Any) -> str:

@@ -1,18 +1,16 @@
 """Programs: functions that are traced or parsed once, and checked for all the sizes they allow."""
 
 import itertools
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from tensure import _native, _outline
 from tensure._calls import leaves_like
-from tensure._errors import fail
+from tensure._errors import fail, require_package
 from tensure._jit import Jitted
 from tensure._native import Structure, flatten
-from tensure._options import Paths, read_options, read_path, read_sizes
-from tensure._torch import require_torch
+from tensure._options import Path, Paths, read_options, read_path, read_sizes
 
 
 @dataclass(frozen=True)
@@ -163,7 +161,7 @@ class Program:
 
         If `trainable`, the program's weights are its parameters. Otherwise they stay constants.
         """
-        require_torch()
+        require_package("torch", "'tensure[torch]'")
         from tensure._torch.module import ProgramModule
 
         return ProgramModule(self, bool(trainable), options)
@@ -172,16 +170,14 @@ class Program:
         """The program as an MLIR module with one function, `@main`, for all its sizes."""
         return self._core.to_mlir()
 
-    def build(
-        self, path: str | os.PathLike[str], sizes: Mapping[str, int] | None = None, **options: Any
-    ) -> None:
+    def build(self, path: Path, sizes: Mapping[str, int] | None = None, **options: Any) -> None:
         """Writes a shared library that needs only the C library, and its C header beside it.
 
         `libNAME.so` exports `NAME_call`, which takes the symbols that `sizes` does not fix.
         """
         self._core.build(read_path(path), read_sizes(sizes), read_options(options))
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: Path) -> None:
         """Writes the program with its weights, for `load` in this release or a later one.
 
         A failure leaves the file as it was.

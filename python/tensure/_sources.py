@@ -2,7 +2,6 @@
 
 import inspect
 import itertools
-import os
 from collections.abc import Iterable
 from typing import Any
 
@@ -11,7 +10,7 @@ from tensure._calls import Flat, Function
 from tensure._errors import fail
 from tensure._model import Model
 from tensure._native import Spec, flatten
-from tensure._options import Paths, read_laws, read_path
+from tensure._options import Path, Paths, read_laws, read_path
 from tensure._program import Program
 
 
@@ -69,7 +68,7 @@ def parse(text: str, *, strict: bool = False, laws: Paths = ()) -> Program:
     return _flat(_native.Program.parse(text, "<text>", bool(strict), read_laws(laws)))
 
 
-def load(path: str | os.PathLike[str], *, strict: bool = False, laws: Paths = ()) -> Program:
+def load(path: Path, *, strict: bool = False, laws: Paths = ()) -> Program:
     """The program in a file: one that `Program.save` wrote, `.tsr` text, or an ONNX model.
 
     Nothing in the file is unpickled or run, and no module is imported for it. Text may call the

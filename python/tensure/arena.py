@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tensure import _discover, _native
-from tensure._errors import fail
+from tensure._errors import fail, require_package
+from tensure._options import Paths
 
 __all__ = ["Board"]
 
@@ -56,10 +57,10 @@ class Board:
 
     def __init__(
         self,
-        corpus: _discover.Path | Iterable[_discover.Path],
+        corpus: Paths,
         *,
         without: str | Iterable[str] = (),
-        laws: _discover.Path | Iterable[_discover.Path] = (),
+        laws: Paths = (),
         math: str = "real",
         sizes: Mapping[str, int] | None = None,
     ) -> None:
@@ -126,6 +127,7 @@ class Board:
 
     def to_gymnasium(self) -> Any:
         """This board as a `gymnasium.Env`, for tools that ask for that class."""
+        require_package("gymnasium", "gymnasium")
         import gymnasium
 
         board, spaces = self, gymnasium.spaces

@@ -1,7 +1,6 @@
 """Work on a Dask cluster. It needs the extra `tensure[dask]`, which is imported on first use."""
 
 import itertools
-import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
@@ -9,13 +8,12 @@ from typing import Any
 import numpy as np
 
 from tensure import _discover, tree
-from tensure._errors import fail
+from tensure._errors import fail, require_package
 from tensure._jit import Jitted
+from tensure._options import Path, Paths
 from tensure._program import Compiled, Program
 
 __all__ = ["data_parallel", "discover"]
-
-_Path = str | os.PathLike[str]
 
 #: How often a step starts again after losing a worker.
 _ATTEMPTS = 4
@@ -38,35 +36,35 @@ def data_parallel(
 
 def discover(
     client: Any,
-    corpus: _Path | Iterable[_Path],
-    store: _Path,
+    corpus: Paths,
+    store: Path,
     *,
     without: str | Iterable[str] = (),
-    laws: _Path | Iterable[_Path] = (),
+    laws: Paths = (),
     math: str = "real",
+    ops: int = 3,
     sizes: Mapping[str, int] | None = None,
 ) -> str:
     """Runs `tensure discover` with its candidates spread over the workers of `client`.
 
     Gives the text of the law file. Only this process needs the corpus and the store.
     """
+    _checked(client)
     from distributed import as_completed
 
     def spread(perform: Callable[[str], str], tasks: list[str]) -> Iterator[str]:
         futures = client.map(perform, tasks, pure=False)
         return (outcome for _, outcome in as_completed(futures, with_results=True))
 
-    _checked(client)
     return _discover.discover(
-        corpus, store, map=spread, without=without, laws=laws, math=math, sizes=sizes
+        corpus, store, map=spread, without=without, laws=laws, math=math, ops=ops, sizes=sizes
     ).laws
 
 
 def _checked(client: Any) -> Any:
-    try:
-        from distributed import Client
-    except ModuleNotFoundError:
-        raise fail("UNSUPPORTED", "Dask is not installed", "pip install 'tensure[dask]'") from None
+    require_package("distributed", "'tensure[dask]'")
+    from distributed import Client
+
     if not isinstance(client, Client) or client.asynchronous:
         message = f"the client must be a synchronous distributed.Client, not {client!r}"
         raise fail("INVALID_ARGUMENT", message)

@@ -4,7 +4,7 @@ import os
 from typing import TYPE_CHECKING, Any
 
 from tensure import _native
-from tensure._errors import fail
+from tensure._errors import fail, require_package
 from tensure._model import Model
 from tensure._options import read_path
 from tensure._program import Program
@@ -34,6 +34,7 @@ def load(model: Any) -> Program:
 def __getattr__(name: str) -> Any:
     if name != "Backend":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    require_package("onnx", "onnx")
     from tensure._onnx_backend import Backend
 
     return Backend

@@ -1,18 +1,12 @@
 """The doors to and from PyTorch. This module does not import torch; those below it do."""
 
 from collections.abc import Mapping
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
-from tensure._errors import fail
+from tensure._errors import require_package
 
 if TYPE_CHECKING:
     from tensure._program import Program
-
-
-def require_torch() -> None:
-    if find_spec("torch") is None:
-        raise fail("UNSUPPORTED", "PyTorch is not installed", "install tensure[torch]")
 
 
 def from_torch(
@@ -31,7 +25,7 @@ def from_torch(
     With `state`, the program takes a dict of the buffers that the module updates before its other
     arguments, and returns the pair of its result and that dict, updated.
     """
-    require_torch()
+    require_package("torch", "'tensure[torch]'")
     from tensure._torch.convert import convert
     from tensure._torch.export import export
 
