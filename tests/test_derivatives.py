@@ -171,3 +171,8 @@ def test_heaviside_is_a_step_like_any_other():
     with fails("NOT_DIFFERENTIABLE"):
         ts.grad(lambda x: tnp.heaviside(x, 0.5))(1.0)
     same(ts.grad(lambda at_zero: tnp.heaviside(np.float64(0), at_zero))(0.5), 1)
+
+
+def test_argnums_may_be_an_array():
+    assert ts.grad(tnp.multiply, np.array([0, 1]))(2.0, 3.0) == (3, 2)
+    assert ts.grad(tnp.multiply, np.array(1))(2.0, 3.0) == 2

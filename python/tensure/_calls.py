@@ -3,7 +3,7 @@
 import functools
 import operator
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeGuard, TypeVar
 
 import numpy as np
 
@@ -66,10 +66,15 @@ def with_keywords(f: Function) -> Function:
     return lambda args, keywords: f(*args, **keywords)
 
 
-def integers(given: int | Iterable[int], name: str) -> tuple[int, ...]:
+def is_several(given: Any) -> TypeGuard[Iterable[Any]]:
+    """Whether something that may be one integer is a sequence, or an array with an axis."""
+    return isinstance(given, Iterable) and getattr(given, "ndim", 1) > 0
+
+
+def integers(given: Any, name: str) -> tuple[int, ...]:
     """One integer, or several."""
     try:
-        return tuple(map(operator.index, given if isinstance(given, Iterable) else [given]))
+        return tuple(map(operator.index, given if is_several(given) else [given]))
     except TypeError:
         message = f"{name} must be an integer or a sequence of integers, not {given!r}"
         raise fail("INVALID_ARGUMENT", message) from None

@@ -4,7 +4,17 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from tensure import _native
-from tensure._calls import Chosen, Function, Leaves, integers, leaves_like, pair, read_only, wraps
+from tensure._calls import (
+    Chosen,
+    Function,
+    Leaves,
+    integers,
+    is_several,
+    leaves_like,
+    pair,
+    read_only,
+    wraps,
+)
 from tensure._errors import fail
 from tensure._native import Structure, apply, flatten
 from tensure._pickling import pickled_by_recipe
@@ -57,7 +67,7 @@ class _Differentiated:
 
     def per_argument(self, leaves: Leaves, argnums: ArgNums) -> Any:
         derivatives = self.arguments.unflatten(leaves)
-        return derivatives if isinstance(argnums, Sequence) else derivatives[0]
+        return derivatives if is_several(argnums) else derivatives[0]
 
 
 @pickled_by_recipe

@@ -282,3 +282,20 @@ def test_python_integers_refuse_a_negative_power_instead_of_giving_zero():
     assert tenth(2) == 100
     with fails("INVALID_ARGUMENT", "power -1"):
         tenth(-1)
+
+
+@pytest.mark.parametrize(
+    "f",
+    [
+        lambda x: np.reshape(x, np.array([2, 6]), order="F"),
+        lambda x: np.tensordot(x, x, np.array([0, 0])),
+        lambda x: np.piecewise(x, np.stack([x < -1, x > 1]), [-1, np.square]),
+    ],
+)
+def test_an_array_may_stand_for_a_sequence(f):
+    x = np.arange(-6.0, 6).reshape(3, 4)
+    agree(ts.jit(f)(x), f(x))
+
+
+def test_size_counts_along_any_axes():
+    assert [tnp.size(np.ones((2, 3, 4)), axis) for axis in (None, -1, (0, 2))] == [24, 4, 8]

@@ -4,8 +4,9 @@ import string
 from collections.abc import Sequence
 from typing import Any
 
+from tensure._calls import is_several
 from tensure._tracing import apply, fail, view
-from tensure.numpy._arguments import Array, ArrayLike, Axes, DTypeLike, as_dtype
+from tensure.numpy._arguments import Array, ArrayLike, DTypeLike, as_dtype
 from tensure.numpy._inquiry import ndim
 
 
@@ -33,8 +34,8 @@ def vecdot(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> Array:
     return apply("vecdot", x1, x2, axis)
 
 
-def tensordot(a: ArrayLike, b: ArrayLike, axes: int | Sequence[Axes] = 2) -> Array:
-    left, right = axes if isinstance(axes, Sequence) else (range(-axes, 0), range(axes))
+def tensordot(a: ArrayLike, b: ArrayLike, axes: Any = 2) -> Array:
+    left, right = axes if is_several(axes) else (range(-axes, 0), range(axes))
     return apply("tensordot", a, b, left, right)
 
 

@@ -1,11 +1,13 @@
 """Questions about the shape and the dtype of an array, which never need its elements."""
 
+import math
 from typing import Any
 
 import numpy as np
 
+from tensure._calls import integers
 from tensure._tracing import Dim, Tracer
-from tensure.numpy._arguments import ArrayLike, DTypeLike, is_traced
+from tensure.numpy._arguments import ArrayLike, Axes, DTypeLike, is_traced
 from tensure.numpy._creation import asarray
 
 
@@ -17,8 +19,9 @@ def ndim(a: ArrayLike) -> int:
     return len(shape(a))
 
 
-def size(a: ArrayLike, axis: int | None = None) -> Any:
-    return (a if hasattr(a, "size") else asarray(a)).size if axis is None else shape(a)[axis]
+def size(a: ArrayLike, axis: Axes = None) -> Any:
+    sizes = shape(a)
+    return math.prod(sizes if axis is None else (sizes[each] for each in integers(axis, "axis")))
 
 
 def _typed(x: Any) -> Any:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 import tensure
+from tensure._calls import is_several
 from tensure._tracing import apply, fail, read_only_view, reshaping_view, view
 from tensure.numpy._arguments import (
     Array,
@@ -29,9 +30,8 @@ def _reshape(a: ArrayLike, shape: Shape) -> Array:
 
 def reshape(a: ArrayLike, /, shape: Shape, order: str = "C", *, copy: bool | None = None) -> Array:
     if order == "F":
-        result = transpose(
-            _reshape(transpose(a), shape[::-1] if isinstance(shape, Sequence) else shape)
-        )
+        backward = [*shape][::-1] if is_several(shape) else shape
+        result = transpose(_reshape(transpose(a), backward))
     elif order == "C":
         result = _reshape(a, shape)
     else:
@@ -283,8 +283,9 @@ def select(condlist: Any, choicelist: Any, default: ArrayLike = 0) -> Array:
 
 def piecewise(x: ArrayLike, condlist: Any, funclist: Sequence[Any], *args: Any, **kw: Any) -> Array:
     """Each function is applied to all of `x`, so it must work elementwise."""
-    conditions = list(condlist) if isinstance(condlist, list | tuple) else [condlist]
     x = apply("asarray", x)
+    is_list = isinstance(condlist, list | tuple) or ndim(condlist) > x.ndim
+    conditions = list(condlist) if is_list else [condlist]
     pieces = [f(x, *args, **kw) if callable(f) else f for f in funclist]
     default = pieces.pop() if len(pieces) == len(conditions) + 1 else 0
     return apply("full_like", x, select(conditions[::-1], pieces[::-1], default))
