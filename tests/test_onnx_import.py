@@ -1,6 +1,8 @@
 """An imported ONNX model is an ordinary program, whatever its shapes depend on."""
 
+import copy
 import json
+import pickle
 import subprocess
 import sys
 
@@ -181,6 +183,17 @@ def test_an_input_that_supplies_a_shape_is_specialized_on():
     with fails("SHAPE_MISMATCH", "6 elements"):
         program(x, ints(4, 4))
     assert "specialized at each call" in repr(program)
+
+
+def test_a_model_without_one_program_is_copied_but_neither_saved_nor_pickled(tmp_path):
+    program = load(RESHAPE)
+    for each in program, program.compile(), ts.no_grad(program):
+        assert copy.deepcopy(each)(floats(6), ints(2, 3))[0].shape == (2, 3)
+        with fails("NOT_SPECIALIZABLE", "trace a call"):
+            pickle.dumps(each)
+    with fails("NOT_SPECIALIZABLE", "trace a call"):
+        program.save(tmp_path / "model.tsp")
+    assert not list(tmp_path.iterdir())
 
 
 def test_an_input_of_unknown_rank_is_typed_at_the_call():

@@ -76,6 +76,11 @@ def test_a_spec_keeps_its_refinement():
     assert str(again(ts.spec(text))) == text
 
 
+def test_the_structure_of_a_tree_pickles():
+    structure = ts.tree.structure({"a": [1.0, None], "b": Moments(2.0, (3.0,))})
+    assert again(structure) == structure
+
+
 def test_decorated_functions_go_by_name():
     for function in (slope, steep, Model.double, Model.scaled):
         assert again(function) is function

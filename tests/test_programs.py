@@ -102,3 +102,8 @@ def test_the_command_line_runs_text_and_reports_errors(tmp_path):
     refused = cli("run", path, "x=[1,2]")
     assert refused.returncode == 1 and "square.tsr:2:10" in refused.stderr
     assert cli("fly").returncode == 2
+
+
+def test_a_transformed_program_shows_its_signature():
+    program = ts.trace(np.sum, ts.spec("f32[n]"))
+    assert repr(ts.jit(ts.grad(program))) == "jit(grad(<Program (f32[n]) -> f32[]>))"

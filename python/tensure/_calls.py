@@ -28,6 +28,10 @@ def wraps(f: Function) -> Callable[[W], W]:
     return decorate
 
 
+def name_of(f: Function) -> str:
+    return getattr(f, "__qualname__", None) or repr(f)
+
+
 def read_only(tracers: Leaves, originals: Iterable[Any] = ()) -> Leaves:
     """Locks the arguments of a traced function, since its caller would not see an update.
 

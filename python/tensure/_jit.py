@@ -6,7 +6,16 @@ from collections.abc import Callable, Iterable
 from typing import Any, Protocol, Self, overload
 
 from tensure import _native
-from tensure._calls import Flat, Function, Leaves, integers, read_only, with_keywords, wraps
+from tensure._calls import (
+    Flat,
+    Function,
+    Leaves,
+    integers,
+    name_of,
+    read_only,
+    with_keywords,
+    wraps,
+)
 from tensure._errors import Error, fail
 from tensure._native import Structure
 from tensure._options import read_options
@@ -90,7 +99,7 @@ class Jitted(_native.Dispatcher):
         return reduction(self, protocol, Jitted, self._function, *self._settings)
 
     def __repr__(self) -> str:
-        return f"jit({getattr(self, '__qualname__', self._function)})"
+        return f"jit({name_of(self._function)})"
 
 
 class _Compiler(Protocol):

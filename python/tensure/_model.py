@@ -1,7 +1,7 @@
 """An imported ONNX model: a program that can also be imported again for one call."""
 
 import functools
-from typing import Any
+from typing import Any, Self
 
 from tensure import _native
 from tensure._errors import Error
@@ -10,7 +10,17 @@ from tensure._options import read_options
 from tensure._program import Compiled, Program, Stats
 
 
-class CompiledModel(Compiled):
+class _Shared:
+    """A model never changes, so it is its own copy. Unlike its pickle, that can specialize."""
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+
+class CompiledModel(_Shared, Compiled):
     """A model with its options."""
 
     def __init__(self, program: "Model", options: dict[str, Any]) -> None:
@@ -30,7 +40,7 @@ class CompiledModel(Compiled):
         return Stats(*latest) if latest else Compiled(self._program, self._settings).stats
 
 
-class Model(Program):
+class Model(_Shared, Program):
     """A program that takes its inputs by position or by name, and returns a tuple."""
 
     def __init__(self, model: _native.Model) -> None:

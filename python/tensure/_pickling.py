@@ -8,8 +8,8 @@ import types
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-from tensure._calls import Function, wraps
-from tensure._native import Spec
+from tensure._calls import Function, name_of, wraps
+from tensure._native import Spec, Structure, flatten
 
 Reduction = str | tuple[Any, ...]
 T = TypeVar("T", bound=Function)
@@ -19,7 +19,12 @@ def _spec(text: str) -> Spec:
     return Spec(text)
 
 
+def _structure(tree: Any) -> Structure:
+    return flatten(tree)[1]
+
+
 copyreg.pickle(Spec, lambda spec: (_spec, (str(spec),)))
+copyreg.pickle(Structure, lambda each: (_structure, (each.unflatten(range(each.num_leaves)),)))
 
 
 def _named(module: str | None, name: str) -> Any:
@@ -81,7 +86,7 @@ class Transformed:
 
     def __repr__(self) -> str:
         transform, f, _ = self._recipe
-        return f"{transform.__name__}({getattr(f, '__qualname__', f)})"
+        return f"{transform.__name__}({name_of(f)})"
 
 
 def _transform(transform: Function, f: Function, settings: dict[str, Any]) -> Any:

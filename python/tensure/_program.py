@@ -186,10 +186,7 @@ class Program:
         _native.save(self._core, read_path(path), calling)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        trees = (
-            each.unflatten(range(each.num_leaves)) for each in (self._arguments, self._results)
-        )
-        return _unpickle, (self._core, self._names, *trees)
+        return Program, (self._core, self._names, self._arguments, self._results)
 
     def __str__(self) -> str:
         return str(self._core)
@@ -197,10 +194,6 @@ class Program:
     def __repr__(self) -> str:
         core = self._core
         return f"<Program ({', '.join(core.argument_types)}) -> {', '.join(core.result_types)}>"
-
-
-def _unpickle(core: _native.Program, names: list[str], arguments: Any, results: Any) -> Program:
-    return Program(core, names, flatten(arguments)[1], flatten(results)[1])
 
 
 def verify(

@@ -1,7 +1,7 @@
 """How arguments and results are spelled, where Python allows more than the library reads."""
 
-from collections.abc import Sequence
-from typing import Any, TypeAlias
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -14,6 +14,15 @@ DTypeLike: TypeAlias = Any
 Size: TypeAlias = int | Dim
 Shape: TypeAlias = Size | Sequence[Size]
 Axes: TypeAlias = int | Sequence[int] | None
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def named(name: str, function: _Function) -> _Function:
+    """Makes a generated function `tensure.numpy.name`, by which it also pickles."""
+    function.__name__ = function.__qualname__ = name
+    function.__module__, function.__doc__ = "tensure.numpy", f"As `numpy.{name}`."
+    return function
 
 
 def as_dtype(dtype: DTypeLike, device: str | None = None) -> np.dtype[Any] | None:

@@ -14,6 +14,7 @@ from tensure.numpy._arguments import (
     Size,
     as_dtype,
     is_traced,
+    named,
     several,
 )
 
@@ -198,7 +199,7 @@ def vander(x: ArrayLike, N: Size | None = None, increasing: bool = False) -> Arr
 
 
 def _window(name: str) -> Callable[[Size], Array]:
-    return lambda M: apply(name, M)
+    return named(name, lambda M: apply(name, M))
 
 
 bartlett, blackman = _window("bartlett"), _window("blackman")

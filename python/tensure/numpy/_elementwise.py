@@ -1,14 +1,11 @@
 """Functions of each element, or of each pair of elements after broadcasting."""
 
-from collections.abc import Callable
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 
 from tensure._tracing import apply, fail, view
-from tensure.numpy._arguments import Array, ArrayLike, is_traced
-
-_Function = TypeVar("_Function", bound=Callable[..., Any])
+from tensure.numpy._arguments import Array, ArrayLike, is_traced, named
 
 
 class _Unary(Protocol):
@@ -19,25 +16,19 @@ class _Binary(Protocol):
     def __call__(self, x1: ArrayLike, x2: ArrayLike, /, **options: Any) -> Array: ...
 
 
-def _named(name: str, function: _Function) -> _Function:
-    function.__name__ = function.__qualname__ = name
-    function.__module__, function.__doc__ = "tensure.numpy", f"As `numpy.{name}`."
-    return function
-
-
 # Options such as `out=` go by way of NumPy's own ufunc, which hands them to the traced value.
 def _unary(name: str) -> _Unary:
     def function(x: ArrayLike, /, **options: Any) -> Array:
         return getattr(np, name)(x, **options) if options else apply(name, x)
 
-    return _named(name, function)
+    return named(name, function)
 
 
 def _binary(name: str) -> _Binary:
     def function(x1: ArrayLike, x2: ArrayLike, /, **options: Any) -> Array:
         return getattr(np, name)(x1, x2, **options) if options else apply(name, x1, x2)
 
-    return _named(name, function)
+    return named(name, function)
 
 
 abs = absolute = _unary("abs")

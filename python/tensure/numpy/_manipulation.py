@@ -17,6 +17,7 @@ from tensure.numpy._arguments import (
     as_dtype,
     demand_row_major,
     is_traced,
+    named,
     rows,
     several,
 )
@@ -331,7 +332,7 @@ def _shaped_by_data(name: str) -> Callable[..., Any]:
             raise fail("NOT_SPECIALIZABLE", message, "mask with tnp.where, or pick with tnp.take")
         return getattr(np, name)(*args, **options)
 
-    return function
+    return named(name, function)
 
 
 argwhere = _shaped_by_data("argwhere")
