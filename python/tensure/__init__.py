@@ -38,12 +38,11 @@ from tensure._program import Program, verify
 from tensure._sources import load, parse, spec, trace
 from tensure._tape import Tape, Var
 from tensure._torch import from_torch
-from tensure._tracing import Array, Dim, Tracer
+from tensure._tracing import Dim, Tracer
 
 __version__: str = _native.VERSION
 
 __all__ = [
-    "Array",
     "Const",
     "Dim",
     "Duplicated",
@@ -95,6 +94,10 @@ __all__ = [
     "vmap",
     "while_loop",
 ]
+
+# `dir` and completion offer the public names of a module, and not what it imports.
+for _module in (arena, dask, hartley, linalg, nn, numpy, numpy.linalg, random, special, tree):
+    vars(_module)["__dir__"] = _module.__all__.copy
 
 _signals.follow_main_thread()
 

@@ -123,7 +123,7 @@ def switch(index: Any, branches: Sequence[Function], *operands: Any) -> Any:
 
 
 def associative_scan(fn: Function, elems: Any, reverse: bool = False, axis: int = 0) -> Any:
-    """The running results of the associative `fn` along `axis`, computed in parallel."""
+    """The running results of the associative `fn` along `axis`, computed in order."""
     leaves, structure = flatten(elems)
 
     def combine(earlier: Leaves, later: Leaves) -> Leaves:

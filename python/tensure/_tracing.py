@@ -4,10 +4,6 @@
 `Tracer`; outside, it computes at once and gives a NumPy array, or a `Var` if it was given one.
 """
 
-from typing import Any, TypeAlias
-
-import numpy as np
-
 from tensure._contents import allocates, read_only_view, reshaping_view, view
 from tensure._dim import Dim
 from tensure._errors import fail
@@ -15,7 +11,6 @@ from tensure._native import apply, describe, is_tracing, lift
 from tensure._tracer import Tracer
 
 __all__ = [
-    "Array",
     "Dim",
     "Tracer",
     "allocates",
@@ -28,5 +23,3 @@ __all__ = [
     "reshaping_view",
     "view",
 ]
-
-Array: TypeAlias = Tracer | np.ndarray[Any, Any]

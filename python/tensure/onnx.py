@@ -1,6 +1,7 @@
 """ONNX models as programs. `Backend` follows ONNX's backend API, and needs the `onnx` package."""
 
 import os
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from tensure import _native
@@ -29,6 +30,11 @@ def load(model: Any) -> Program:
         return Model(_native.Model.decode(model.SerializeToString()))
     message = f"a model is a path, bytes or a ModelProto, not a {type(model).__name__}"
     raise fail("INVALID_ARGUMENT", message)
+
+
+def __dir__() -> list[str]:
+    # `help` reads every name that is listed.
+    return __all__ if find_spec("onnx") else ["load"]
 
 
 def __getattr__(name: str) -> Any:
