@@ -154,3 +154,23 @@ def test_a_missing_package_is_named(monkeypatch, package, use):
     monkeypatch.setitem(sys.modules, package, None)
     with fails("UNSUPPORTED", f"{package} is not installed(?s:.*)pip install"):
         use()
+
+
+@pytest.mark.parametrize(
+    "code, words, mistake",
+    [
+        ("INVALID_ARGUMENT", "expected a function", lambda: ts.cond(True, 1.0, 2.0)),
+        ("INVALID_ARGUMENT", "expected a function", lambda: ts.scan(0.0, abs, normal(2))),
+        ("INVALID_ARGUMENT", "expected a function", lambda: ts.while_loop(True, abs, 0.0)),
+        ("INVALID_ARGUMENT", "expected a function", lambda: ts.vjp(1.0, 1.0)),
+        ("INVALID_ARGUMENT", "expected a function", lambda: ts.trace(ts.spec("f32[n]"))),
+        ("INVALID_ARGUMENT", "list of names", lambda: ts.jit(abs, static_argnames=0)),
+        ("INVALID_ARGUMENT", "list of conditions", lambda: ts.trace(abs, 1.0, requires=[True])),
+        ("INVALID_ARGUMENT", r"takes \(x\), but was given 2", lambda: ts.trace(abs, 1.0)(1.0, 2.0)),
+        ("INVALID_ARGUMENT", r"takes \(x\), but was given 0", lambda: ts.trace(abs, 1.0)()),
+        ("DTYPE", "write ts.spec", lambda: ts.trace(abs, "f32[n]")),
+    ],
+)
+def test_a_newcomers_mistakes_are_named(code, words, mistake):
+    with fails(code, words):
+        mistake()

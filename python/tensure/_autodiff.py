@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tensure import _native
-from tensure._calls import Chosen, Function, Leaves, leaves_like
+from tensure._calls import Chosen, Function, Leaves, demand_functions, leaves_like
 from tensure._errors import fail
 from tensure._foreign import coerce
 from tensure._native import flatten
@@ -77,6 +77,7 @@ def autodiff(mode: Mode, f: Function, *args: Const | Duplicated) -> Any:
     """
     if not isinstance(mode, Mode):
         raise fail("INVALID_ARGUMENT", f"{mode!r} is not a mode", "choose Forward or Reverse")
+    demand_functions(f)
     shadows = [shadow for argument in args for shadow in _shadows(argument)]
     leaves, arguments = flatten([argument.value for argument in args])
     positions = [i for i, leaf in enumerate(leaves) if shadows[i] is not None or _is_buffer(leaf)]

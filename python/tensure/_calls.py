@@ -16,10 +16,15 @@ Leaves = list[Any]
 W = TypeVar("W", bound=Function)
 
 
+def demand_functions(*functions: Any) -> None:
+    for f in functions:
+        if not callable(f):
+            raise fail("INVALID_ARGUMENT", f"expected a function, but found a {type(f).__name__}")
+
+
 def wraps(f: Function) -> Callable[[W], W]:
     """Gives a transformed function the name, documentation and signature of `f`."""
-    if not callable(f):
-        raise fail("INVALID_ARGUMENT", f"expected a function, but found a {type(f).__name__}")
+    demand_functions(f)
 
     def decorate(wrapper: W) -> W:
         functools.update_wrapper(wrapper, f, updated=())

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tensure import _native
-from tensure._calls import Flat, Function, Leaves, leaves_like, pair, read_only
+from tensure._calls import Flat, Function, Leaves, demand_functions, leaves_like, pair, read_only
 from tensure._contents import Contents, Spoiled, spoil
 from tensure._native import flatten
 
@@ -55,6 +55,7 @@ def scan(
     Gives the last carry and the stacked `y`s. Without `xs`, `length` is the number of steps.
     `unroll` is JAX's hint for speed, and changes nothing.
     """
+    demand_functions(f)
     state, (inputs, structure), outputs = _Carry(init, "scan"), flatten(xs), []
 
     def step(carries: Leaves, slices: Leaves) -> tuple[Leaves, Leaves]:
@@ -70,6 +71,7 @@ def scan(
 
 def while_loop(cond_fun: Function, body_fun: Function, init_val: Any) -> Any:
     """Replaces the carry by `body_fun(carry)` for as long as `cond_fun(carry)` is true."""
+    demand_functions(cond_fun, body_fun)
     state = _Carry(init_val, "while_loop")
     last = _native.while_loop(
         lambda carries: cond_fun(state.structure.unflatten(read_only(carries))),
@@ -86,6 +88,7 @@ def fori_loop(
 
     `unroll` is as for `scan`.
     """
+    demand_functions(body_fun)
     state = _Carry(init_val, "fori_loop")
 
     def step(counter: Leaves, carries: Leaves) -> Leaves:
@@ -95,6 +98,8 @@ def fori_loop(
 
 
 def _branches(functions: Sequence[Function], operands: Any) -> tuple[list[Flat], Leaves]:
+    functions = tuple(functions)
+    demand_functions(*functions)
     leaves, arguments = flatten(operands)
     branches: list[Flat] = []
 
@@ -124,6 +129,7 @@ def switch(index: Any, branches: Sequence[Function], *operands: Any) -> Any:
 
 def associative_scan(fn: Function, elems: Any, reverse: bool = False, axis: int = 0) -> Any:
     """The running results of the associative `fn` along `axis`, computed in order."""
+    demand_functions(fn)
     leaves, structure = flatten(elems)
 
     def combine(earlier: Leaves, later: Leaves) -> Leaves:

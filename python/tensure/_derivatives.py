@@ -8,6 +8,7 @@ from tensure._calls import (
     Chosen,
     Function,
     Leaves,
+    demand_functions,
     integers,
     is_several,
     leaves_like,
@@ -40,6 +41,7 @@ class _Differentiated:
     _aux: Structure
 
     def __init__(self, f: Function, primals: Sequence[Any], has_aux: bool) -> None:
+        demand_functions(f)
         self._f, self._has_aux = f, has_aux
         self.leaves, self.arguments = flatten(tuple(primals))
 

@@ -18,7 +18,7 @@ from tensure._calls import (
 )
 from tensure._errors import Error, fail
 from tensure._native import Structure
-from tensure._options import read_options
+from tensure._options import read_options, read_strings
 from tensure._pickling import Reduction, reduction
 from tensure._tracing import Tracer
 
@@ -64,9 +64,7 @@ class Jitted(_native.Dispatcher):
     ) -> Self:
         decorate = wraps(f)
         numbers = integers(static_argnums, "static_argnums")
-        names = frozenset(
-            [static_argnames] if isinstance(static_argnames, str) else static_argnames
-        )
+        names = frozenset(read_strings(static_argnames, "static_argnames", "a list of names"))
         self = decorate(super().__new__(cls, *_static_arguments(f, numbers, names)))
         self._function, self._options = f, read_options(options or {}, fuse=fuse)
         self._settings = (numbers, names, options, fuse)

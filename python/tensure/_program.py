@@ -79,11 +79,12 @@ class Compiled:
         return Compiled, (Program(*parts), options)
 
     def __call__(self, /, *args: Any, **keywords: Any) -> Any:
-        if keywords:
+        if keywords or len(args) != len(self._names):
             names = self._names[len(args) :]
-            if set(names) != set(keywords):
-                message = f"the program takes {', '.join(self._names)}, each once"
-                raise fail("INVALID_ARGUMENT", message)
+            if set(names) != set(keywords) or len(args) > len(self._names):
+                given = ", ".join([f"{len(args)} by position", *keywords])
+                message = f"the program takes ({', '.join(self._names)}), but was given {given}"
+                raise fail("INVALID_ARGUMENT", message, "give each argument once")
             args += tuple(keywords[name] for name in names)
         return self._jitted(*args)
 

@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from typing import Any
 
 from tensure import _native, _outline
-from tensure._calls import Flat, Function
+from tensure._calls import Flat, Function, demand_functions
 from tensure._errors import fail
 from tensure._model import Model
 from tensure._native import Spec, flatten
-from tensure._options import Path, Paths, read_laws, read_path
+from tensure._options import Path, Paths, read_laws, read_path, read_strings
 from tensure._program import Program
 
 
@@ -45,14 +45,19 @@ def trace(
     `requires` are conditions on the symbols, such as `"n % 4 == 0"`. Shapes that can disagree are
     an error now. What can be neither proved nor refuted is checked at each call, unless `strict`.
     """
+    demand_functions(f)
     names, inputs = _argument_names(f, len(examples)), []
     for name, example in zip(names, examples, strict=True):
         leaves = flatten(example)[0]
         is_whole = len(leaves) == 1 and leaves[0] is example
         inputs += [(name if is_whole else f"{name}_{i}", leaf) for i, leaf in enumerate(leaves)]
+    for name, example in inputs:
+        if isinstance(example, str):
+            message = f"the example of {name} is a str, not an array or a spec"
+            raise fail("DTYPE", message, f'for a type, write ts.spec("{example}")')
     arguments = flatten(examples)[1]
     flat = Flat(f, arguments, [example for _, example in inputs])
-    conditions = [requires] if isinstance(requires, str) else list(requires)
+    conditions = read_strings(requires, "requires", "a list of conditions")
     core = _native.Program.trace(flat, inputs, conditions, bool(strict))
     return Program(core, names, arguments, flat.results)
 
