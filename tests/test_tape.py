@@ -136,3 +136,11 @@ def test_misuse_is_named():
         tape.grad(x)
     with fails("DTYPE"):
         tape.var(1)
+
+
+@pytest.mark.parametrize("positions", [np.where, np.nonzero, np.flatnonzero, np.argwhere])
+def test_the_positions_of_a_mask_are_known(positions):
+    tape = ts.Tape()
+    x = tape.var(f32([1, -2, 3]))
+    tape.backward(x[positions(x > 0)].sum())
+    assert tape.grad(x).tolist() == [1, 0, 1]

@@ -5,6 +5,7 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
+from tensure._tape import Var
 from tensure._tracing import Dim, Tracer, fail
 
 # Whether a result is traced depends on the caller, so no narrower type would be true.
@@ -46,6 +47,11 @@ def several(results: Any) -> tuple[Array, ...]:
 
 def is_traced(x: Any) -> bool:
     return isinstance(x, Tracer) or (isinstance(x, list | tuple) and any(map(is_traced, x)))
+
+
+def settled(x: Any) -> Any:
+    """`x`, or its elements if it is a mask or integers on a tape, which have no derivative."""
+    return x.value if isinstance(x, Var) and x._node.kind != "f" else x
 
 
 def demand_row_major(order: str | None) -> None:

@@ -5,7 +5,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from tensure._tracing import apply, fail, view
-from tensure.numpy._arguments import Array, ArrayLike, is_traced, named
+from tensure.numpy._arguments import Array, ArrayLike, is_traced, named, settled
 
 
 class _Unary(Protocol):
@@ -121,7 +121,7 @@ def where(condition: ArrayLike, x: ArrayLike = None, y: ArrayLike = None, /) -> 
     """`x` where `condition` holds, else `y`. The side that is not chosen gets no gradient."""
     if x is not None or y is not None:
         return apply("where", condition, x, y)
-    if is_traced(condition):
+    if is_traced(condition := settled(condition)):
         message = "the shape of where(condition) depends on the values of the condition"
         raise fail("NOT_SPECIALIZABLE", message, "use where(condition, x, y), or tnp.take")
     return np.where(condition)

@@ -19,6 +19,7 @@ from tensure.numpy._arguments import (
     is_traced,
     named,
     rows,
+    settled,
     several,
 )
 from tensure.numpy._inquiry import ndim
@@ -324,9 +325,10 @@ def ravel_multi_index(
 
 
 def _shaped_by_data(name: str) -> Callable[..., Any]:
-    """NumPy's own function, for plain arrays only."""
+    """NumPy's own function, for arrays whose elements are known."""
 
     def function(*args: Any, **options: Any) -> Any:
+        args = tuple(map(settled, args))
         if is_traced([*args, *options.values()]):
             message = f"the shape of {name}'s result depends on the values of a traced array"
             raise fail("NOT_SPECIALIZABLE", message, "mask with tnp.where, or pick with tnp.take")
