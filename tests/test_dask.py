@@ -89,6 +89,11 @@ def test_mistakes_are_named(client):
         ts.dask.data_parallel(lambda p, x: p * x, client, [normal(1), normal(3)])(2.0)
 
 
+def test_a_file_that_a_worker_lacks_is_no_lost_worker(client, tmp_path):
+    with pytest.raises(FileNotFoundError):
+        ts.dask.data_parallel(gradient(tmp_path / "absent" / "log"), client, SHARDS)(PARAMS)
+
+
 def test_discovery_on_the_cluster_finds_what_it_finds_alone(client, tmp_path):
     (tmp_path / "p.tsr").write_text("(def main ((x (f32 50 40))) (exp (neg (neg x))))")
     found = ts.dask.discover(client, tmp_path / "p.tsr", tmp_path / "far.db", without="involution")

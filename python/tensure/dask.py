@@ -1,5 +1,6 @@
 """Work on a Dask cluster. It needs the extra `tensure[dask]`, which is imported on first use."""
 
+import contextlib
 import itertools
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -112,7 +113,9 @@ class _DataParallel:
         #: For each shard that is in place, its future and its worker.
         self._placed: dict[int, tuple[Any, str]] = {}
         self._residents: dict[str, Any] = {}
-        self._place()
+        # The first step tries again.
+        with contextlib.suppress(_WorkerLost):
+            self._place()
 
     def __call__(self, params: Any) -> Any:
         from distributed import CancelledError, KilledWorker
@@ -122,6 +125,9 @@ class _DataParallel:
                 self._place()
                 return self._step(params)
             except (_WorkerLost, CancelledError, KilledWorker, OSError) as loss:
+                # A broken connection is an `OSError`, but so is a file that `f` could not open.
+                if getattr(loss, "filename", None):
+                    raise
                 if attempt == _ATTEMPTS:
                     message = f"the step lost a worker or a shard {attempt} times: {loss!r}"
                     help = "see the workers' logs; a future that was scattered cannot be made again"
