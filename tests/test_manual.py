@@ -27,7 +27,7 @@ def test_the_python_blocks_of_a_page_are_one_script(page, tmp_path, monkeypatch)
     """A statement whose comment starts with an error code must fail with that code."""
     monkeypatch.chdir(tmp_path)
     script = "\n".join(re.findall(r"```python\n(.*?)```", PAGES[page], re.DOTALL))
-    for name in re.findall(r"^(?:import|from) (torch|onnx|distributed)\b", script, re.MULTILINE):
+    for name in re.findall(r"^(?:import|from) (\w+)", script, re.MULTILINE):
         outside.package(name)
     names = {"__name__": "manual", "np": np, "ts": ts, "tnp": tnp, "Path": Path}
     for statement in ast.parse(script).body:
