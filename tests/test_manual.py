@@ -2,6 +2,8 @@
 
 import ast
 import re
+import shlex
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +12,7 @@ import pytest
 import outside
 import tensure as ts
 import tensure.numpy as tnp
-from checks import fails
+from checks import cli, fails
 
 ROOT = Path(__file__).parent.parent
 PAGES = {page: page.read_text() for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
@@ -38,6 +40,28 @@ def test_the_python_blocks_of_a_page_are_one_script(page, tmp_path, monkeypatch)
                 exec(code, names)
         else:
             exec(code, names)
+
+
+@pytest.mark.parametrize("name", ["cli.md", "coherence.md"])
+def test_the_commands_of_a_page_print_what_it_shows(name, tmp_path, monkeypatch):
+    """A file that the page shows with `cat` is written."""
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    blocks = re.findall(r"```console\n(.*?)```", PAGES[ROOT / "docs" / name], re.DOTALL)
+    for exchange in re.split(r"^\$ ", "".join(blocks), flags=re.MULTILINE)[1:]:
+        command, shown = exchange.split("\n", 1)
+        program, *words = shlex.split(command)
+        if program == "cat":
+            Path(*words).write_text(shown)
+        else:
+            assert (program, cli(*words).stdout) == ("tensure", shown)
+
+
+@pages("```lisp")
+def test_the_programs_of_a_page_parse(page):
+    for block in re.findall(r"```lisp\n(.*?)```", PAGES[page], re.DOTALL):
+        if "(def main" in block:
+            ts.parse(block)
 
 
 @pages("](")
