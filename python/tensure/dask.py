@@ -16,7 +16,7 @@ from tensure._program import Compiled, Program
 
 __all__ = ["data_parallel", "discover"]
 
-#: How often a step starts again after losing a worker.
+#: How often a step is tried, if it keeps losing workers.
 _ATTEMPTS = 4
 #: The seconds between two looks at which workers are left, and the longest wait for a first one.
 _PATROL, _PATIENCE = 0.5, 60
