@@ -3,7 +3,7 @@
 import functools
 import operator
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeGuard, TypeVar
 
 import numpy as np
 
@@ -16,16 +16,25 @@ Leaves = list[Any]
 W = TypeVar("W", bound=Function)
 
 
+def demand_functions(*functions: Any) -> None:
+    for f in functions:
+        if not callable(f):
+            raise fail("INVALID_ARGUMENT", f"expected a function, but found a {type(f).__name__}")
+
+
 def wraps(f: Function) -> Callable[[W], W]:
     """Gives a transformed function the name, documentation and signature of `f`."""
-    if not callable(f):
-        raise fail("INVALID_ARGUMENT", f"expected a function, but found a {type(f).__name__}")
+    demand_functions(f)
 
     def decorate(wrapper: W) -> W:
         functools.update_wrapper(wrapper, f, updated=())
         return wrapper
 
     return decorate
+
+
+def name_of(f: Function) -> str:
+    return getattr(f, "__qualname__", None) or repr(f)
 
 
 def read_only(tracers: Leaves, originals: Iterable[Any] = ()) -> Leaves:
@@ -66,10 +75,15 @@ def with_keywords(f: Function) -> Function:
     return lambda args, keywords: f(*args, **keywords)
 
 
-def integers(given: int | Iterable[int], name: str) -> tuple[int, ...]:
+def is_several(given: Any) -> TypeGuard[Iterable[Any]]:
+    """Whether something that may be one integer is a sequence, or an array with an axis."""
+    return isinstance(given, Iterable) and getattr(given, "ndim", 1) > 0
+
+
+def integers(given: Any, name: str) -> tuple[int, ...]:
     """One integer, or several."""
     try:
-        return tuple(map(operator.index, given if isinstance(given, Iterable) else [given]))
+        return tuple(map(operator.index, given if is_several(given) else [given]))
     except TypeError:
         message = f"{name} must be an integer or a sequence of integers, not {given!r}"
         raise fail("INVALID_ARGUMENT", message) from None

@@ -4,7 +4,18 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from tensure import _native
-from tensure._calls import Chosen, Function, Leaves, integers, leaves_like, pair, read_only, wraps
+from tensure._calls import (
+    Chosen,
+    Function,
+    Leaves,
+    demand_functions,
+    integers,
+    is_several,
+    leaves_like,
+    pair,
+    read_only,
+    wraps,
+)
 from tensure._errors import fail
 from tensure._native import Structure, apply, flatten
 from tensure._pickling import pickled_by_recipe
@@ -30,6 +41,7 @@ class _Differentiated:
     _aux: Structure
 
     def __init__(self, f: Function, primals: Sequence[Any], has_aux: bool) -> None:
+        demand_functions(f)
         self._f, self._has_aux = f, has_aux
         self.leaves, self.arguments = flatten(tuple(primals))
 
@@ -57,7 +69,7 @@ class _Differentiated:
 
     def per_argument(self, leaves: Leaves, argnums: ArgNums) -> Any:
         derivatives = self.arguments.unflatten(leaves)
-        return derivatives if isinstance(argnums, Sequence) else derivatives[0]
+        return derivatives if is_several(argnums) else derivatives[0]
 
 
 @pickled_by_recipe

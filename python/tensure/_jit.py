@@ -6,10 +6,19 @@ from collections.abc import Callable, Iterable
 from typing import Any, Protocol, Self, overload
 
 from tensure import _native
-from tensure._calls import Flat, Function, Leaves, integers, read_only, with_keywords, wraps
+from tensure._calls import (
+    Flat,
+    Function,
+    Leaves,
+    integers,
+    name_of,
+    read_only,
+    with_keywords,
+    wraps,
+)
 from tensure._errors import Error, fail
 from tensure._native import Structure
-from tensure._options import read_options
+from tensure._options import read_options, read_strings
 from tensure._pickling import Reduction, reduction
 from tensure._tracing import Tracer
 
@@ -55,9 +64,7 @@ class Jitted(_native.Dispatcher):
     ) -> Self:
         decorate = wraps(f)
         numbers = integers(static_argnums, "static_argnums")
-        names = frozenset(
-            [static_argnames] if isinstance(static_argnames, str) else static_argnames
-        )
+        names = frozenset(read_strings(static_argnames, "static_argnames", "a list of names"))
         self = decorate(super().__new__(cls, *_static_arguments(f, numbers, names)))
         self._function, self._options = f, read_options(options or {}, fuse=fuse)
         self._settings = (numbers, names, options, fuse)
@@ -90,7 +97,7 @@ class Jitted(_native.Dispatcher):
         return reduction(self, protocol, Jitted, self._function, *self._settings)
 
     def __repr__(self) -> str:
-        return f"jit({getattr(self, '__qualname__', self._function)})"
+        return f"jit({name_of(self._function)})"
 
 
 class _Compiler(Protocol):

@@ -1,24 +1,16 @@
 """Programs: functions that are traced or parsed once, and checked for all the sizes they allow."""
 
-import inspect
 import itertools
-import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from tensure import _native, _outline
-from tensure._calls import Flat, Function, leaves_like
-from tensure._errors import fail
+from tensure._calls import leaves_like
+from tensure._errors import fail, require_package
 from tensure._jit import Jitted
-from tensure._native import Spec, Structure, flatten
-from tensure._options import Paths, read_laws, read_options, read_path, read_sizes
-from tensure._torch import require_torch
-
-
-def spec(text: str) -> Spec:
-    """A symbolic type such as `"f32[b, 2*n]"`, or a refined one such as `"f64[n] > 0"`."""
-    return Spec(text)
+from tensure._native import Structure, flatten
+from tensure._options import Path, Paths, read_options, read_path, read_sizes
 
 
 @dataclass(frozen=True)
@@ -87,11 +79,12 @@ class Compiled:
         return Compiled, (Program(*parts), options)
 
     def __call__(self, /, *args: Any, **keywords: Any) -> Any:
-        if keywords:
+        if keywords or len(args) != len(self._names):
             names = self._names[len(args) :]
-            if set(names) != set(keywords):
-                message = f"the program takes {', '.join(self._names)}, each once"
-                raise fail("INVALID_ARGUMENT", message)
+            if set(names) != set(keywords) or len(args) > len(self._names):
+                given = ", ".join([f"{len(args)} by position", *keywords])
+                message = f"the program takes ({', '.join(self._names)}), but was given {given}"
+                raise fail("INVALID_ARGUMENT", message, "give each argument once")
             args += tuple(keywords[name] for name in names)
         return self._jitted(*args)
 
@@ -169,7 +162,7 @@ class Program:
 
         If `trainable`, the program's weights are its parameters. Otherwise they stay constants.
         """
-        require_torch()
+        require_package("torch", "'tensure[torch]'")
         from tensure._torch.module import ProgramModule
 
         return ProgramModule(self, bool(trainable), options)
@@ -178,16 +171,14 @@ class Program:
         """The program as an MLIR module with one function, `@main`, for all its sizes."""
         return self._core.to_mlir()
 
-    def build(
-        self, path: str | os.PathLike[str], sizes: Mapping[str, int] | None = None, **options: Any
-    ) -> None:
+    def build(self, path: Path, sizes: Mapping[str, int] | None = None, **options: Any) -> None:
         """Writes a shared library that needs only the C library, and its C header beside it.
 
         `libNAME.so` exports `NAME_call`, which takes the symbols that `sizes` does not fix.
         """
         self._core.build(read_path(path), read_sizes(sizes), read_options(options))
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: Path) -> None:
         """Writes the program with its weights, for `load` in this release or a later one.
 
         A failure leaves the file as it was.
@@ -196,10 +187,7 @@ class Program:
         _native.save(self._core, read_path(path), calling)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        trees = (
-            each.unflatten(range(each.num_leaves)) for each in (self._arguments, self._results)
-        )
-        return _unpickle, (self._core, self._names, *trees)
+        return Program, (self._core, self._names, self._arguments, self._results)
 
     def __str__(self) -> str:
         return str(self._core)
@@ -207,77 +195,6 @@ class Program:
     def __repr__(self) -> str:
         core = self._core
         return f"<Program ({', '.join(core.argument_types)}) -> {', '.join(core.result_types)}>"
-
-
-def _unpickle(core: _native.Program, names: list[str], arguments: Any, results: Any) -> Program:
-    return Program(core, names, flatten(arguments)[1], flatten(results)[1])
-
-
-def _flat(core: _native.Program, *, is_tuple: bool = False) -> Program:
-    """The program that takes its arrays one by one. Several results come as a tuple."""
-    results = tuple(core.result_types)
-    alone = len(results) == 1 and not is_tuple
-    arguments = flatten(tuple(core.names))[1]
-    return Program(core, core.names, arguments, flatten(results[0] if alone else results)[1])
-
-
-def _argument_names(f: Function, count: int) -> list[str]:
-    try:
-        parameters = inspect.signature(f).parameters.values()
-    except ValueError:
-        return [f"x{position}" for position in range(count)]
-    named = [p.name for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD]
-    spare = (name for n in itertools.count(len(named)) if (name := f"x{n}") not in named)
-    return list(itertools.islice(itertools.chain(named, spare), count))
-
-
-def trace(
-    f: Function, *examples: Any, requires: str | Iterable[str] = (), strict: bool = False
-) -> Program:
-    """The program of `f`, for arguments like the examples, any array of which may be a `spec`.
-
-    `requires` are conditions on the symbols, such as `"n % 4 == 0"`. Shapes that can disagree are
-    an error now. What can be neither proved nor refuted is checked at each call, unless `strict`.
-    """
-    names, inputs = _argument_names(f, len(examples)), []
-    for name, example in zip(names, examples, strict=True):
-        leaves = flatten(example)[0]
-        is_whole = len(leaves) == 1 and leaves[0] is example
-        inputs += [(name if is_whole else f"{name}_{i}", leaf) for i, leaf in enumerate(leaves)]
-    arguments = flatten(examples)[1]
-    flat = Flat(f, arguments, [example for _, example in inputs])
-    conditions = [requires] if isinstance(requires, str) else list(requires)
-    core = _native.Program.trace(flat, inputs, conditions, bool(strict))
-    return Program(core, names, arguments, flat.results)
-
-
-def parse(text: str, *, strict: bool = False, laws: Paths = ()) -> Program:
-    """The program that `text` spells in the `.tsr` format. Several results come as a tuple.
-
-    The text may call the atoms of the law files `laws`.
-    """
-    if not isinstance(text, str):
-        message = f"parse takes text, not a {type(text).__name__}"
-        raise fail("INVALID_ARGUMENT", message, "read the file first")
-    return _flat(_native.Program.parse(text, "<text>", bool(strict), read_laws(laws)))
-
-
-def load(path: str | os.PathLike[str], *, strict: bool = False, laws: Paths = ()) -> Program:
-    """The program in a file: one that `Program.save` wrote, `.tsr` text, or an ONNX model.
-
-    Nothing in the file is unpickled or run, and no module is imported for it. Text may call the
-    atoms of the law files `laws`.
-    """
-    name = read_path(path)
-    found = _native.load(name, bool(strict), read_laws(laws))
-    if isinstance(found, _native.Model):
-        from tensure._model import Model
-
-        return Model(found)
-    core, calling, is_tuple = found
-    if calling is None:
-        return _flat(core, is_tuple=is_tuple)
-    return Program(core, *_outline.read(calling, len(core.names), len(core.result_types), name))
 
 
 def verify(

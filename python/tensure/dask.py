@@ -1,7 +1,7 @@
 """Work on a Dask cluster. It needs the extra `tensure[dask]`, which is imported on first use."""
 
+import contextlib
 import itertools
-import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
@@ -9,15 +9,14 @@ from typing import Any
 import numpy as np
 
 from tensure import _discover, tree
-from tensure._errors import fail
+from tensure._errors import fail, require_package
 from tensure._jit import Jitted
+from tensure._options import Path, Paths
 from tensure._program import Compiled, Program
 
 __all__ = ["data_parallel", "discover"]
 
-_Path = str | os.PathLike[str]
-
-#: How often a step starts again after losing a worker.
+#: How often a step is tried, if it keeps losing workers.
 _ATTEMPTS = 4
 #: The seconds between two looks at which workers are left, and the longest wait for a first one.
 _PATROL, _PATIENCE = 0.5, 60
@@ -38,35 +37,35 @@ def data_parallel(
 
 def discover(
     client: Any,
-    corpus: _Path | Iterable[_Path],
-    store: _Path,
+    corpus: Paths,
+    store: Path,
     *,
     without: str | Iterable[str] = (),
-    laws: _Path | Iterable[_Path] = (),
+    laws: Paths = (),
     math: str = "real",
+    ops: int = 3,
     sizes: Mapping[str, int] | None = None,
 ) -> str:
     """Runs `tensure discover` with its candidates spread over the workers of `client`.
 
     Gives the text of the law file. Only this process needs the corpus and the store.
     """
+    _checked(client)
     from distributed import as_completed
 
     def spread(perform: Callable[[str], str], tasks: list[str]) -> Iterator[str]:
         futures = client.map(perform, tasks, pure=False)
         return (outcome for _, outcome in as_completed(futures, with_results=True))
 
-    _checked(client)
     return _discover.discover(
-        corpus, store, map=spread, without=without, laws=laws, math=math, sizes=sizes
+        corpus, store, map=spread, without=without, laws=laws, math=math, ops=ops, sizes=sizes
     ).laws
 
 
 def _checked(client: Any) -> Any:
-    try:
-        from distributed import Client
-    except ModuleNotFoundError:
-        raise fail("UNSUPPORTED", "Dask is not installed", "pip install 'tensure[dask]'") from None
+    require_package("distributed", "'tensure[dask]'")
+    from distributed import Client
+
     if not isinstance(client, Client) or client.asynchronous:
         message = f"the client must be a synchronous distributed.Client, not {client!r}"
         raise fail("INVALID_ARGUMENT", message)
@@ -114,7 +113,9 @@ class _DataParallel:
         #: For each shard that is in place, its future and its worker.
         self._placed: dict[int, tuple[Any, str]] = {}
         self._residents: dict[str, Any] = {}
-        self._place()
+        # The first step tries again.
+        with contextlib.suppress(_WorkerLost):
+            self._place()
 
     def __call__(self, params: Any) -> Any:
         from distributed import CancelledError, KilledWorker
@@ -124,6 +125,9 @@ class _DataParallel:
                 self._place()
                 return self._step(params)
             except (_WorkerLost, CancelledError, KilledWorker, OSError) as loss:
+                # A broken connection is an `OSError`, but so is a file that `f` could not open.
+                if getattr(loss, "filename", None):
+                    raise
                 if attempt == _ATTEMPTS:
                     message = f"the step lost a worker or a shard {attempt} times: {loss!r}"
                     help = "see the workers' logs; a future that was scattered cannot be made again"

@@ -1,10 +1,11 @@
 """ONNX models as programs. `Backend` follows ONNX's backend API, and needs the `onnx` package."""
 
 import os
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from tensure import _native
-from tensure._errors import fail
+from tensure._errors import fail, require_package
 from tensure._model import Model
 from tensure._options import read_path
 from tensure._program import Program
@@ -31,9 +32,15 @@ def load(model: Any) -> Program:
     raise fail("INVALID_ARGUMENT", message)
 
 
+def __dir__() -> list[str]:
+    # `help` reads every name that is listed.
+    return __all__ if find_spec("onnx") else ["load"]
+
+
 def __getattr__(name: str) -> Any:
     if name != "Backend":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    require_package("onnx", "onnx")
     from tensure._onnx_backend import Backend
 
     return Backend

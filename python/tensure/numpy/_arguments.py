@@ -1,10 +1,11 @@
 """How arguments and results are spelled, where Python allows more than the library reads."""
 
-from collections.abc import Sequence
-from typing import Any, TypeAlias
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
+from tensure._tape import Var
 from tensure._tracing import Dim, Tracer, fail
 
 # Whether a result is traced depends on the caller, so no narrower type would be true.
@@ -14,6 +15,15 @@ DTypeLike: TypeAlias = Any
 Size: TypeAlias = int | Dim
 Shape: TypeAlias = Size | Sequence[Size]
 Axes: TypeAlias = int | Sequence[int] | None
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def named(name: str, function: _Function) -> _Function:
+    """Makes a generated function `tensure.numpy.name`, by which it also pickles."""
+    function.__name__ = function.__qualname__ = name
+    function.__module__, function.__doc__ = "tensure.numpy", f"As `numpy.{name}`."
+    return function
 
 
 def as_dtype(dtype: DTypeLike, device: str | None = None) -> np.dtype[Any] | None:
@@ -37,6 +47,11 @@ def several(results: Any) -> tuple[Array, ...]:
 
 def is_traced(x: Any) -> bool:
     return isinstance(x, Tracer) or (isinstance(x, list | tuple) and any(map(is_traced, x)))
+
+
+def settled(x: Any) -> Any:
+    """`x`, or its elements if it is a mask or integers on a tape, which have no derivative."""
+    return x.value if isinstance(x, Var) and x._node.kind != "f" else x
 
 
 def demand_row_major(order: str | None) -> None:

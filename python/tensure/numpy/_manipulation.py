@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 import tensure
+from tensure._calls import is_several
 from tensure._tracing import apply, fail, read_only_view, reshaping_view, view
 from tensure.numpy._arguments import (
     Array,
@@ -16,10 +17,12 @@ from tensure.numpy._arguments import (
     as_dtype,
     demand_row_major,
     is_traced,
+    named,
     rows,
+    settled,
     several,
 )
-from tensure.numpy._creation import ndim
+from tensure.numpy._inquiry import ndim
 
 
 @reshaping_view
@@ -29,9 +32,8 @@ def _reshape(a: ArrayLike, shape: Shape) -> Array:
 
 def reshape(a: ArrayLike, /, shape: Shape, order: str = "C", *, copy: bool | None = None) -> Array:
     if order == "F":
-        result = transpose(
-            _reshape(transpose(a), shape[::-1] if isinstance(shape, Sequence) else shape)
-        )
+        backward = [*shape][::-1] if is_several(shape) else shape
+        result = transpose(_reshape(transpose(a), backward))
     elif order == "C":
         result = _reshape(a, shape)
     else:
@@ -131,6 +133,27 @@ def fliplr(m: ArrayLike) -> Array:
 @view
 def rot90(m: ArrayLike, k: int = 1, axes: Sequence[int] = (0, 1)) -> Array:
     return apply("rot90", m, k, axes)
+
+
+def tril(m: ArrayLike, k: int = 0) -> Array:
+    return apply("tril", m, k)
+
+
+def triu(m: ArrayLike, k: int = 0) -> Array:
+    return apply("triu", m, k)
+
+
+@read_only_view
+def diagonal(a: ArrayLike, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
+    return apply("diagonal", a, offset, axis1, axis2)
+
+
+def diag(v: ArrayLike, k: int = 0) -> Array:
+    return diagonal(v, k) if ndim(v) == 2 else apply("diag", v, k)
+
+
+def diagflat(v: ArrayLike, k: int = 0) -> Array:
+    return apply("diag", apply("ravel", v), k)
 
 
 def roll(a: ArrayLike, shift: ArrayLike, axis: Axes = None) -> Array:
@@ -262,8 +285,9 @@ def select(condlist: Any, choicelist: Any, default: ArrayLike = 0) -> Array:
 
 def piecewise(x: ArrayLike, condlist: Any, funclist: Sequence[Any], *args: Any, **kw: Any) -> Array:
     """Each function is applied to all of `x`, so it must work elementwise."""
-    conditions = list(condlist) if isinstance(condlist, list | tuple) else [condlist]
     x = apply("asarray", x)
+    is_list = isinstance(condlist, list | tuple) or ndim(condlist) > x.ndim
+    conditions = list(condlist) if is_list else [condlist]
     pieces = [f(x, *args, **kw) if callable(f) else f for f in funclist]
     default = pieces.pop() if len(pieces) == len(conditions) + 1 else 0
     return apply("full_like", x, select(conditions[::-1], pieces[::-1], default))
@@ -301,15 +325,16 @@ def ravel_multi_index(
 
 
 def _shaped_by_data(name: str) -> Callable[..., Any]:
-    """NumPy's own function, for plain arrays only."""
+    """NumPy's own function, for arrays whose elements are known."""
 
     def function(*args: Any, **options: Any) -> Any:
+        args = tuple(map(settled, args))
         if is_traced([*args, *options.values()]):
             message = f"the shape of {name}'s result depends on the values of a traced array"
             raise fail("NOT_SPECIALIZABLE", message, "mask with tnp.where, or pick with tnp.take")
         return getattr(np, name)(*args, **options)
 
-    return function
+    return named(name, function)
 
 
 argwhere = _shaped_by_data("argwhere")
