@@ -218,3 +218,18 @@ assert not {"ml_dtypes", "torch", "onnx", "distributed"} & set(sys.modules)
 assert ts.numpy.ones(2, ts.numpy.bfloat16).dtype.name == "bfloat16"
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize(
+    "name, use",
+    [
+        ("bfloat16", "ts.numpy.ones(2, name).dtype"),
+        ("int4", "ts.jit(lambda x: x.astype(name))(np.ones(2)).dtype"),
+        ("float8_e5m2", "ts.jit(lambda x: x.view(name))(np.ones(2, np.uint8)).dtype"),
+        ("bfloat16", "ts.jit(lambda x: np.add(x, x, dtype=name))(np.ones(2)).dtype"),
+        ("float8_e4m3fn", "ts.numpy.result_type(name)"),
+    ],
+)
+def test_a_narrow_dtype_may_be_named_before_its_package_is_imported(name, use):
+    script = f"import numpy as np, tensure as ts; name = {name!r}; assert {use}.name == name"
+    subprocess.run([sys.executable, "-c", script], check=True)

@@ -9,6 +9,7 @@ import numpy as np
 
 import tensure
 from tensure import _updates
+from tensure._dtypes import to_dtype
 from tensure._errors import Error, fail
 from tensure._native import apply, describe
 
@@ -120,7 +121,7 @@ def _elementwise(
         raise _unsupported(f"{name} with {min(keywords)}=")
     if dtype is None:
         return function(*inputs)
-    dtype = np.dtype(dtype)
+    dtype = to_dtype(dtype)
     # A comparison gives bool, but does not compute in it.
     if dtype != np.bool_:
         inputs = [apply("astype", x, dtype) for x in inputs]
@@ -148,7 +149,7 @@ def _accumulate(
     if name in ("maximum", "minimum") and dtype is None:
         return apply("cum" + name[:3], x, axis)
     rows = apply("moveaxis", x, axis, 0)
-    rows = apply("astype", rows, np.dtype(dtype or describe(function(rows[0], rows[0])).dtype))
+    rows = apply("astype", rows, to_dtype(dtype or describe(function(rows[0], rows[0])).dtype))
     rest = tensure.scan(lambda total, row: (function(total, row),) * 2, rows[0], rows[1:])[1]
     return apply("moveaxis", apply("concatenate", [rows[:1], rest], 0), 0, axis)
 

@@ -10,6 +10,7 @@ import numpy as np
 import tensure
 from tensure._contents import Contents, View, link, read_only_view
 from tensure._dim import Dim
+from tensure._dtypes import to_dtype
 from tensure._errors import fail
 from tensure._native import apply, lift
 from tensure._operators import Operator, Operators, is_operand
@@ -233,7 +234,7 @@ class Tracer(Contents, Operators):
     @read_only_view
     def view(self, dtype: Any = None) -> Any:
         """The same bits as another dtype of the same width."""
-        return lift(self) if dtype is None else apply("bitcast", self, np.dtype(dtype))
+        return lift(self) if dtype is None else apply("bitcast", self, to_dtype(dtype))
 
     def reshape(self, *shape: Any, **keywords: Any) -> Any:
         return np.reshape(self, shape[0] if len(shape) == 1 else shape, **keywords)

@@ -5,6 +5,7 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
+from tensure._dtypes import to_dtype
 from tensure._tape import Var
 from tensure._tracing import Dim, Tracer, fail
 
@@ -29,10 +30,7 @@ def named(name: str, function: _Function) -> _Function:
 def as_dtype(dtype: DTypeLike, device: str | None = None) -> np.dtype[Any] | None:
     if device not in (None, "cpu"):
         raise fail("UNSUPPORTED", f"there is no device {device!r}", 'use "cpu"')
-    try:
-        return None if dtype is None else np.dtype(dtype)
-    except TypeError as error:
-        raise fail("DTYPE", f"{dtype!r} is not a dtype", "use one such as tnp.float32") from error
+    return None if dtype is None else to_dtype(dtype)
 
 
 def rows(arrays: Any) -> Any:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from tensure._calls import integers
+from tensure._dtypes import to_dtype
 from tensure._tracing import Dim, Tracer
 from tensure.numpy._arguments import ArrayLike, Axes, DTypeLike, is_traced
 from tensure.numpy._creation import asarray
@@ -26,6 +27,8 @@ def size(a: ArrayLike, axis: Axes = None) -> Any:
 
 def _typed(x: Any) -> Any:
     """What stands for `x` in NumPy's questions about types."""
+    if isinstance(x, str):
+        return to_dtype(x)
     if not isinstance(x, Tracer):
         return 0 if isinstance(x, Dim) else x
     return x.dtype.type(0).item() if x._weak else x.dtype
@@ -36,7 +39,9 @@ def result_type(*arrays_and_dtypes: Any) -> np.dtype[Any]:
 
 
 def can_cast(from_: Any, to: DTypeLike, casting: Any = "safe") -> bool:
-    return np.can_cast(from_.dtype if isinstance(from_, Tracer) else from_, to, casting)
+    return np.can_cast(
+        from_.dtype if isinstance(from_, Tracer) else _typed(from_), _typed(to), casting
+    )
 
 
 def iscomplexobj(x: Any) -> bool:
