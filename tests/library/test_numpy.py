@@ -82,7 +82,7 @@ DIFFERENTIABLE = table("""
     [np.tril(m), np.triu(t, 1), np.tril(v, -1), np.vander(v), np.vander(u, 5, True)]
     [np.meshgrid(u, v), np.meshgrid(u, v, w, indexing="ij"), np.meshgrid(u, v, sparse=True)]
     [np.linspace(s, 2, 5), np.linspace(u, 1, 4, False, axis=1), np.linspace(0, s, 3, retstep=True)]
-    [np.linspace(s, 2, 1), np.logspace(s, 2, 4, base=2)]
+    [np.linspace(s, 2, 1), np.logspace(s, 2, 4, base=2), np.logspace(s, 2, 3, base=u * u)]
     [np.geomspace(s, 9, 4), np.geomspace(-s, -9, 3)]
     [m @ v, u @ m, v @ w, m @ n.T, t @ q, t @ qs, t @ v, u @ t, t[:, None] @ qs, m[None] @ qs]
     [np.dot(m, v), np.dot(t, qs), np.dot(s, m), np.inner(m, t), np.vdot(m, n), np.outer(m, u)]

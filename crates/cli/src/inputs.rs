@@ -153,7 +153,7 @@ fn named(
             let tensor = files::npy::read(&mut &bytes[..], ty.dtype);
             conversion.tensor(tensor.map_err(|cause| files::unreadable(Path::new(path), cause))?)
         }
-        (File::Text(text), None) if path.ends_with(".json") => {
+        (File::Text(text), None) if path.to_lowercase().ends_with(".json") => {
             literal::read(&text, ty.rank(), conversion)
         }
         (File::Text(text), None) => {

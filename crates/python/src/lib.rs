@@ -48,7 +48,7 @@ mod _native {
         node::{Node, Subscriptable, describe},
         onnx::{Model, Runner, onnx_operators},
         program::{Program, Spec, constant},
-        saved::{load, save, unpickle_program, write_file},
+        saved::{load, save, unpickle_program},
         size::{Size, combine_sizes},
         source::place,
         tape::Tape,

@@ -1,11 +1,10 @@
 //! Programs to and from files and pickles.
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
-use tensure_driver::{Calling, Loaded, ProgramFile, file};
+use tensure_driver::{Calling, Loaded, ProgramFile};
 use tensure_ir::error;
 
 use crate::failure::Fallible;
@@ -51,10 +50,4 @@ pub fn pickle<'py>(py: Python<'py>, program: &Program) -> Fallible<Bound<'py, Py
 #[pyfunction]
 pub fn unpickle_program(py: Python<'_>, bytes: &[u8]) -> Fallible<Program> {
     detached(py, || Ok(Program(Loaded::from_bytes(bytes, "a pickled program", false)?.checked)))
-}
-
-/// Replaces a file in one step, or leaves it as it was.
-#[pyfunction]
-pub fn write_file(py: Python<'_>, path: PathBuf, bytes: &[u8]) -> Fallible<()> {
-    detached(py, || Ok(file::replace(&path, |file| file.write_all(bytes))?))
 }

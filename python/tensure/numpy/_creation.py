@@ -141,7 +141,7 @@ def logspace(
     stop: ArrayLike,
     num: Size = 50,
     endpoint: bool = True,
-    base: float = 10.0,
+    base: ArrayLike = 10.0,
     dtype: DTypeLike = None,
     axis: int = 0,
 ) -> Array:
