@@ -18,9 +18,16 @@ type Key = (Isa, Recipe);
 static PANTRY: CacheLock<FxHashMap<Key, Weak<Derived>>> =
     CacheLock::new(FxHashMap::with_hasher(FxBuildHasher));
 
+/// A part of a slab.
 struct Derived {
+    slab: Arc<Slab>,
+    offset: usize,
+}
+
+/// What one prologue makes lies in one block, which can then have huge pages.
+struct Slab {
     block: Block,
-    /// The recipe knows these by their addresses, which must not be used again meanwhile.
+    /// The recipes know these by their addresses, which must not be used again meanwhile.
     _sources: Arc<[Literal]>,
 }
 
@@ -46,6 +53,8 @@ pub struct Constants {
     /// The bytes of each literal, and then of each shared buffer.
     table: Vec<*const u8>,
     _literals: Arc<[Literal]>,
+    /// The bytes of the slab that this program's prologue fills.
+    made_bytes: usize,
     /// Each has its key if this program's prologue is the one that fills it.
     shared: Vec<(Arc<Derived>, Option<Key>)>,
     persistent: Option<Block>,
@@ -59,19 +68,34 @@ unsafe impl Sync for Constants {}
 impl Constants {
     pub fn new(plan: &Plan, orders: Vec<Order>) -> Result<Self> {
         let literals: Arc<[Literal]> = plan.literals.clone().into();
-        let obtain = |Order { key, bytes, found }| match found {
-            Some(found) => Ok((found, None)),
+        let room = |order: &Order| order.bytes.next_multiple_of(Heap::ALIGNMENT);
+        let missing = orders.iter().filter(|order| !order.is_filled());
+        let made_bytes = missing.map(room).fold(0, usize::saturating_add);
+        let slab =
+            Arc::new(Slab { block: Heap::allocate(made_bytes)?, _sources: literals.clone() });
+        let mut end = 0;
+        let obtain = |order: Order| match order.found {
+            Some(found) => (found, None),
             None => {
-                let block = Heap::allocate(bytes)?;
-                Ok((Arc::new(Derived { block, _sources: literals.clone() }), Some(key)))
+                let derived = Derived { slab: slab.clone(), offset: end };
+                end += room(&order);
+                (Arc::new(derived), Some(order.key))
             }
         };
-        let shared = orders.into_iter().map(obtain).collect::<Result<Vec<_>>>()?;
+        let shared: Vec<_> = orders.into_iter().map(obtain).collect();
         let table = (literals.iter().map(|literal| literal.bytes().as_ptr()))
-            .chain(shared.iter().map(|(derived, _)| derived.block.as_ptr().cast_const()))
+            .chain(shared.iter().map(|(derived, _)| {
+                derived.slab.block.as_ptr().wrapping_add(derived.offset).cast_const()
+            }))
             .collect();
         let persistent = (plan.persistent_bytes > 0).then(|| Heap::allocate(plan.persistent_bytes));
-        Ok(Self { table, _literals: literals, shared, persistent: persistent.transpose()? })
+        Ok(Self {
+            table,
+            _literals: literals,
+            made_bytes,
+            shared,
+            persistent: persistent.transpose()?,
+        })
     }
 
     /// Offers other programs what the prologue has now filled.
@@ -97,7 +121,6 @@ impl Constants {
 
     /// The memory that this program added: what it found made already is not counted.
     pub fn added_bytes(&self) -> usize {
-        let made = self.made().map(|(derived, _)| &derived.block);
-        made.chain(&self.persistent).map(Block::capacity).sum()
+        self.made_bytes + self.persistent.as_ref().map_or(0, Block::capacity)
     }
 }
