@@ -64,9 +64,9 @@ impl<T: Real> Kernel for Factorization<T> {
 
 /// Works on the transpose, where every update runs along a row.
 fn cholesky<T: Real>(a: Matrix<T>, work: Matrix<T>, lower: Matrix<T>) {
-    work.fill(|i, j| if i <= j { a.get(j, i) } else { T::zero() });
+    work.fill_by_squares(|i, j| if i <= j { a.get(j, i) } else { T::zero() });
     match work.cholesky_upper() {
-        Ok(()) => lower.fill(|i, j| if j <= i { work.get(j, i) } else { T::zero() }),
+        Ok(()) => lower.fill_by_squares(|i, j| if j <= i { work.get(j, i) } else { T::zero() }),
         Err(Breakdown) => lower.fill(|_, _| T::nan()),
     }
 }

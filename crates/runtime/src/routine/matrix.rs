@@ -13,8 +13,10 @@ use crate::parallel_for;
 
 /// The side below which recursion stops.
 const LEAF: usize = 16;
-/// A product is shared out in bands of this many rows, whatever the number of threads.
-const BAND: usize = 96;
+/// The rows of a band of a triangle.
+const BAND: usize = 64;
+/// The multiply-adds that are worth sharing out.
+const TASK: usize = 1 << 16;
 
 type Gemm<T> = unsafe fn(
     usize,
@@ -65,6 +67,36 @@ pub(super) struct Matrix<'a, T> {
     memory: PhantomData<&'a [Cell<T>]>,
 }
 
+/// Views for the tasks of a parallel loop.
+struct Lent<'a, T, const N: usize>([Matrix<'a, T>; N]);
+
+// SAFETY: each task writes a part of its own, and reads only that and what none writes.
+unsafe impl<T, const N: usize> Sync for Lent<'_, T, N> {}
+
+impl<'a, T: Copy, const N: usize> Lent<'a, T, N> {
+    fn get(&self) -> [Matrix<'a, T>; N] {
+        self.0
+    }
+}
+
+/// Into how many parts an `extent` is cut, whatever the number of threads. Each part packs the
+/// other operand anew, so they are few.
+fn shares(extent: usize, work: usize) -> usize {
+    let most = if work < 2 * TASK || extent < 2 * LEAF { 1 } else { (extent / 128).max(2) };
+    1 << most.ilog2()
+}
+
+/// One of `count` nearly equal parts, which begin at whole vectors.
+fn share(extent: usize, part: usize, count: usize) -> Range<usize> {
+    let bound = |part: usize| (extent * part / count).next_multiple_of(8).min(extent);
+    bound(part)..bound(part + 1)
+}
+
+/// Where a side that is longer than a leaf is cut, so that most products are of whole vectors.
+fn half(side: usize) -> usize {
+    (side / 2).next_multiple_of(if side > 2 * LEAF { LEAF } else { 8 })
+}
+
 /// The matrix is singular, or not positive definite.
 pub(super) struct Breakdown;
 
@@ -95,6 +127,17 @@ impl<T: Real> Matrix<'_, T> {
     pub fn fill(self, value: impl Fn(usize, usize) -> T) {
         for row in 0..self.rows {
             (0..self.columns).for_each(|column| self.set(row, column, value(row, column)));
+        }
+    }
+
+    /// As [`Matrix::fill`], a square at a time, for values that are read across rows.
+    pub fn fill_by_squares(self, value: impl Fn(usize, usize) -> T) {
+        for top in (0..self.rows).step_by(LEAF) {
+            for left in (0..self.columns).step_by(LEAF) {
+                let square =
+                    self.block(top..self.rows.min(top + LEAF), left..self.columns.min(left + LEAF));
+                square.fill(|row, column| value(top + row, left + column));
+            }
         }
     }
 
@@ -139,21 +182,20 @@ impl<T: Real> Matrix<'_, T> {
         unsafe { std::ptr::swap_nonoverlapping(first, second, self.columns) };
     }
 
-    /// `self -= a b`.
+    /// `self -= a b`; if `upper`, only as far as the upper triangle needs.
     ///
     /// # Safety
     /// `self` shares no element with `a` or `b`.
-    unsafe fn subtract_product(self, a: Self, b: Self) {
+    unsafe fn subtract_product(self, a: Self, b: Self, upper: bool) {
         assert!((self.rows, self.columns, a.columns) == (a.rows, b.columns, b.rows));
-        struct Product<'a, T>([Matrix<'a, T>; 3]);
-        // SAFETY: each task writes its own band, and reads only what none writes.
-        unsafe impl<T> Sync for Product<'_, T> {}
-        let product = &Product([self, a, b]);
-        parallel_for(self.rows.div_ceil(BAND), &move |band| {
-            let [c, a, b] = { product }.0;
-            let rows = band * BAND..c.rows.min((band + 1) * BAND);
-            let (c, a) = (c.band(rows.clone()), a.band(rows));
-            let (m, k, n, one) = (c.rows, b.rows, c.columns, T::one());
+        let (views, work) = (Lent([self, a, b]), self.rows * self.columns * b.rows);
+        let bands = if upper { self.rows.div_ceil(BAND) } else { shares(self.rows, work) };
+        parallel_for(bands, &|band| {
+            let [c, a, b] = views.get();
+            let rows = share(c.rows, band, bands);
+            let columns = if upper { rows.start } else { 0 }..c.columns;
+            let (c, b) = (c.block(rows.clone(), columns.clone()), b.block(0..b.rows, columns));
+            let (a, m, k, n, one) = (a.band(rows), c.rows, b.rows, c.columns, T::one());
             // SAFETY: the views are valid, their shapes agree, and `c` is apart from the others.
             unsafe {
                 T::GEMM(
@@ -170,6 +212,18 @@ impl<T: Real> Matrix<'_, T> {
     /// # Safety
     /// `b` shares no element with `self`.
     pub unsafe fn solve_lower(self, b: Self, unit: bool) {
+        // The right sides are independent, so each task takes some of them all the way.
+        let (views, parts) = (Lent([self, b]), shares(b.columns, self.rows.pow(2) * b.columns));
+        parallel_for(parts, &|part| {
+            let [a, b] = views.get();
+            // SAFETY: the caller's promise.
+            unsafe { a.solve_by_halves(b.block(0..b.rows, share(b.columns, part, parts)), unit) }
+        });
+    }
+
+    /// # Safety
+    /// As for [`Matrix::solve_lower`].
+    unsafe fn solve_by_halves(self, b: Self, unit: bool) {
         let n = self.rows;
         // A product would spend longer packing `self` than a few right sides take in all.
         if n <= LEAF || b.columns <= 2 {
@@ -178,13 +232,13 @@ impl<T: Real> Matrix<'_, T> {
                 || self.substitute(b, unit),
             );
         }
-        let (top, bottom) = (0..n / 2, n / 2..n);
+        let (top, bottom) = (0..half(n), half(n)..n);
         let (known, rest) = (b.band(top.clone()), b.band(bottom.clone()));
         // SAFETY: the halves of `b` are apart from each other and from `self`.
         unsafe {
-            self.block(top.clone(), top.clone()).solve_lower(known, unit);
-            rest.subtract_product(self.block(bottom.clone(), top), known);
-            self.block(bottom.clone(), bottom).solve_lower(rest, unit);
+            self.block(top.clone(), top.clone()).solve_by_halves(known, unit);
+            rest.subtract_product(self.block(bottom.clone(), top), known, false);
+            self.block(bottom.clone(), bottom).solve_by_halves(rest, unit);
         }
     }
 
@@ -192,7 +246,12 @@ impl<T: Real> Matrix<'_, T> {
     fn substitute(self, b: Self, unit: bool) {
         for i in 0..self.rows {
             if b.columns == 1 {
-                let known = (0..i).map(|j| self.get(i, j) * b.get(j, 0));
+                // Four sums, so that no addition waits for the one before.
+                let (term, mut sums) = (|j| self.get(i, j) * b.get(j, 0), [T::zero(); 4]);
+                for j in (0..i / 4).map(|quad| 4 * quad) {
+                    sums = std::array::from_fn(|lane| sums[lane] + term(j + lane));
+                }
+                let known = sums.into_iter().chain((i / 4 * 4..i).map(term));
                 b.set(i, 0, known.fold(b.get(i, 0), |rest, term| rest - term));
             } else {
                 for j in 0..i {
@@ -233,14 +292,14 @@ impl<T: Real> Matrix<'_, T> {
             }
             return Ok(());
         }
-        let half = n / 2;
+        let half = half(n);
         let (corner, side) = (self.block(0..half, 0..half), self.block(0..half, half..n));
         let rest = self.block(half..n, half..n);
         corner.cholesky_upper()?;
         // SAFETY: the three blocks are apart.
         unsafe {
             corner.transposed().solve_lower(side, false);
-            rest.subtract_product(side.transposed(), side);
+            rest.subtract_product(side.transposed(), side, true);
         }
         rest.cholesky_upper()
     }
@@ -260,14 +319,14 @@ impl<T: Real> Matrix<'_, T> {
                 || (start..end).try_fold(false, |odd, j| Ok(odd ^ self.pivot(j, end, b)?)),
             );
         }
-        let middle = start.midpoint(end);
+        let middle = start + half(end - start);
         let odd = self.eliminate(start..middle, b)?;
         let side = self.block(start..middle, middle..end);
         // SAFETY: the four blocks are apart.
         unsafe {
             self.block(start..middle, start..middle).solve_lower(side, true);
             let below = self.block(middle..n, start..middle);
-            self.block(middle..n, middle..end).subtract_product(below, side);
+            self.block(middle..n, middle..end).subtract_product(below, side, false);
         }
         Ok(odd ^ self.eliminate(middle..end, b)?)
     }

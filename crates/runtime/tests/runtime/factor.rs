@@ -32,7 +32,7 @@ fn lower(n: usize) -> Vec<f64> {
 #[test]
 fn a_solution_leaves_a_tiny_residual() {
     for (dtype, n) in FLOATS.into_iter().flat_map(|dtype| SIZES.map(|n| (dtype, n))) {
-        for k in if n < 100 { &[0, 1, 2, 19][..] } else { &[3] } {
+        for k in if n < 100 { &[0, 1, 2, 19][..] } else { &[1, 70] } {
             let (a, b) = (noise(dtype, &[n, n], 1), noise(dtype, &[n, *k], 2));
             let x = &factor(Factor::Solve, &[a.clone(), b.clone()])[0];
             let size = x.iter().fold(1.0, |size, x| x.abs().max(size));
