@@ -95,3 +95,31 @@ def test_products_of_small_integers_are_exact(dtype, k):
 
     same(ts.jit(lambda a, b: a @ b)(a, b), a @ b)
     same(ts.jit(shifted)(a, b), shifted(a, b))
+
+
+@pytest.mark.parametrize("left", [np.int8, np.uint8])
+@pytest.mark.parametrize("right", [np.int8, np.uint8])
+@pytest.mark.parametrize("spec", ["ik,kj->ij", "ikb,bjk->bji", "aikl,ljkc->aicj"])
+def test_bytes_of_either_sign_multiply_exactly(spec, left, right):
+    sizes = {"a": 2, "b": 3, "c": 2, "i": 13, "j": 37, "k": 67, "l": 2}
+
+    def operand(axes, dtype):
+        rng, limits = np.random.default_rng(len(axes)), np.iinfo(dtype)
+        levels = np.array([limits.min, limits.min + 1, 1, 77, limits.max], dtype)
+        return rng.choice(levels, [sizes[axis] for axis in axes])
+
+    def product(xp, a, b):
+        return xp.einsum(spec, a.astype(np.int32), b.astype(np.int32))
+
+    a, b = map(operand, spec.partition("->")[0].split(","), [left, right])
+    same(ts.jit(lambda a, b: product(tnp, a, b))(a, b), product(np, a, b))
+    same(ts.jit(lambda a: product(tnp, a, tnp.asarray(b)))(a), product(np, a, b))
+
+
+@pytest.mark.parametrize("dtype", [f32, f64])
+@pytest.mark.parametrize("m", [2, 4, 7, 12, 17])
+@pytest.mark.parametrize("k, n", [(301, 523), (1009, 300), (9, 9001)])
+def test_a_few_rows_sweep_a_wide_matrix(m, k, n, dtype):
+    a, b = (np.rint(2 * normal(*shape, dtype=dtype)) for shape in [(m, k), (k, n)])
+    same(ts.jit(lambda a, b: a @ b)(a, b), a @ b)
+    same(ts.jit(lambda a: a @ b)(a), a @ b)

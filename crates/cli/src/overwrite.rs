@@ -26,7 +26,8 @@ pub(crate) fn ensure_sources_survive(command: &ProgramCommand) -> Result<()> {
     let is_run = matches!(command, ProgramCommand::Run { .. });
     let words = command.call().into_iter().flat_map(|call| &call.inputs);
     let inputs = words.flat_map(|word| inputs::files_in(word));
-    let is_archive = |path: &Path| path.extension().is_some_and(|it| it.eq_ignore_ascii_case("npz"));
+    let is_archive =
+        |path: &Path| path.extension().is_some_and(|it| it.eq_ignore_ascii_case("npz"));
     let inputs = inputs.filter(|path| !(is_run && is_archive(path)));
     let data: Vec<_> = inputs.chain(command.laws().iter().map(PathBuf::as_path)).collect();
     let for_program = |path: &Path| ensure_apart(path, data.iter().copied());

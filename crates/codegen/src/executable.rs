@@ -326,8 +326,9 @@ impl Task {
             Job::Fail { failure, witnesses } => Task::Fail { failure, witnesses },
             Job::Call { call, operands, results } => {
                 let callee = match call {
-                    HostCall::Routine(op, types) => {
-                        Callee::Routine(Routine::new(&op, &types.iter().collect::<Vec<_>>())?)
+                    HostCall::Routine { op, types, places } => {
+                        let types: Vec<_> = types.iter().collect();
+                        Callee::Routine(Routine::partial(&op, &types, places)?)
                     }
                     HostCall::Bind { symbol, body } => Callee::Bind(Bind {
                         symbol,

@@ -71,6 +71,7 @@ impl Isa {
             vector_registers,
             splits_floats,
             converts_f16: self != Isa::Portable,
+            dots_bytes: self == Isa::Avx512 && has_vnni(),
         }
     }
 
@@ -95,6 +96,15 @@ impl Isa {
     pub(crate) fn runs_here(self) -> bool {
         self == Isa::Portable && portable::runs_here()
     }
+}
+
+/// Whether this processor has AVX-512's dot products of small integers. Their results are exact,
+/// so they change no bit and need no set of their own.
+fn has_vnni() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return std::arch::is_x86_feature_detected!("avx512vnni");
+    #[cfg(not(target_arch = "x86_64"))]
+    false
 }
 
 /// The widest set that a value of `TENSURE_ISA` allows.

@@ -37,6 +37,11 @@ pub fn operands(nest: &Nest) -> [&Access; 2] {
     [access(Some(nest.outputs[0].value)), access(nest.outputs[0].factor)]
 }
 
+/// Whether the right operand lies in several panels, as [`pack_right`] leaves it.
+pub fn is_packed(nest: &Nest) -> bool {
+    operands(nest)[1].at.stride(nest.extents.len() - 2).is_none()
+}
+
 /// How many steps along `k` the left operand takes with one stride, before it may jump.
 pub fn run_length(nest: &Nest) -> i64 {
     let k = nest.extents.len() - 1;

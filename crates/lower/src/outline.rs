@@ -82,7 +82,7 @@ impl<'a> Describer<'a> {
                     (distinct(first.nests.iter().map(kind)).join(" + "), count, loops.collect())
                 }
                 Step::Copy { .. } => ("copy".into(), None, vec![]),
-                Step::Host { call: HostCall::Routine(op, _), .. } => {
+                Step::Host { call: HostCall::Routine { op, .. }, .. } => {
                     (format!("{} routine", op.name()), None, vec![])
                 }
                 Step::Host { call: HostCall::Bind { .. }, .. } => {

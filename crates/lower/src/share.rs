@@ -89,8 +89,8 @@ fn recipes(steps: &[Step], buffers: &Buffers, literals: &[Literal]) -> FxHashMap
                 (&nest.extents, &nest.outputs, nest.is_product).hash(&mut hasher);
                 nest.terms().for_each(|(id, term)| (term, nest.dtype(id)).hash(&mut hasher));
             }
-            Step::Host { call: HostCall::Routine(op, types), operands, .. } => {
-                (op, types).hash(&mut hasher);
+            Step::Host { call: HostCall::Routine { op, types, places }, operands, .. } => {
+                (op, types, places).hash(&mut hasher);
                 operands.iter().for_each(|&id| local(id).hash(&mut hasher));
             }
             Step::Copy { .. } | Step::Barrier => {}

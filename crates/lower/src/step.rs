@@ -1,5 +1,7 @@
 //! The steps of a plan, and what each reads and writes.
 
+use std::ops::Range;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 use tensure_ir::{Code, Location, Op, Program, Symbol, Type};
 
@@ -64,8 +66,9 @@ pub struct Variant {
 /// Work that generated code hands to the runtime.
 #[derive(Clone, Debug)]
 pub enum HostCall {
-    /// A sort, factorization or Hartley transform of operands of these types.
-    Routine(Op, Vec<Type>),
+    /// A sort, factorization or Hartley transform of operands of these types. A sort need only
+    /// fill these `places` of each row.
+    Routine { op: Op, types: Vec<Type>, places: Option<Range<usize>> },
     /// A region whose sizes depend on its first operand.
     Bind { symbol: Symbol, body: Program },
 }

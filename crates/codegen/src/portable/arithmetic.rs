@@ -1,7 +1,7 @@
 //! Arithmetic, comparisons and conversions, on scalars and vectors alike.
 
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
-use cranelift_codegen::ir::types::{I8X16, I16X8, I32};
+use cranelift_codegen::ir::types::{I8X16, I16X8, I32, I64};
 use cranelift_codegen::ir::{InstBuilder, Type, Value};
 use tensure_lower::kernel::{BinaryOp, Compare, IndexOp, Lane, UnaryOp, Var};
 
@@ -15,6 +15,12 @@ impl Translator<'_> {
             IndexOp::Mul => BinaryOp::Mul,
             IndexOp::Min => BinaryOp::Min,
             IndexOp::Max => BinaryOp::Max,
+            IndexOp::Clamp => {
+                let [a, b] = [a, b].map(|x| self.value(x));
+                let zero = self.b.ins().iconst(I64, 0);
+                let lifted = self.b.ins().smax(a, zero);
+                return self.b.ins().smin(lifted, b);
+            }
             IndexOp::Div => {
                 let shift = self.constant(b).filter(|divisor| divisor.is_power_of_two());
                 let [a, b] = [a, b].map(|x| self.value(x));

@@ -200,6 +200,9 @@ impl Translator<'_> {
                 self.assemble(&parts, shape)
             }
             Expr::Shuffle(x, ref pattern) => self.pick([x, x], shape, |i| (0, pattern[i].into())),
+            Expr::Pick(a, b, ref pattern) => self.pick([a, b], shape, |i| {
+                (usize::from(pattern[i]) / shape.lanes, usize::from(pattern[i]) % shape.lanes)
+            }),
             Expr::Interleave(a, b, upper) => {
                 self.pick([a, b], shape, |i| (i % 2, (i + usize::from(upper) * shape.lanes) / 2))
             }
@@ -220,6 +223,7 @@ impl Translator<'_> {
                 self.b.ins().fma(a, b, c)
             }
             Expr::DotHalves(a, b, sum) => self.dot_halves(a, b, sum),
+            Expr::DotBytes(..) => unreachable!("the target has no dot product of bytes"),
             Expr::Compare(op, a, b) => {
                 let [a, b] = [a, b].map(|x| self.value(x));
                 let holds = self.compare(op, a, b);

@@ -20,6 +20,8 @@ use crate::Isa;
 pub enum Condition {
     Zero = 4,
     NotZero = 5,
+    NotAbove = 6,
+    Above = 7,
 }
 
 impl Condition {
@@ -27,6 +29,8 @@ impl Condition {
         match self {
             Condition::Zero => Condition::NotZero,
             Condition::NotZero => Condition::Zero,
+            Condition::NotAbove => Condition::Above,
+            Condition::Above => Condition::NotAbove,
         }
     }
 }

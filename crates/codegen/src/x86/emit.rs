@@ -2,7 +2,8 @@
 //! and after them the paths that are rarely taken.
 
 use iced_x86::Mnemonic::{
-    self, And, Call, Kmovq, Lea, Mov, Pop, Push, Ret, Sub, Test, Vmovaps, Vzeroupper, Xor,
+    self, And, Call, Cmp, Kmovq, Lea, Mov, Not, Pop, Push, Ret, Sar, Sub, Test, Vmovaps,
+    Vzeroupper, Xor,
 };
 use regalloc2::{Allocation, Block, Edit, Inst, Output, PReg, PRegSet, ProgPoint};
 use smallvec::SmallVec;
@@ -21,6 +22,7 @@ const LOOP_ALIGNMENT: usize = 32;
 /// Code that a branch leaves the main path for.
 enum Rare {
     Patch { stub: Stub, resume: Label },
+    Clamp { value: Operand, greatest: Operand, resume: Label },
     Return(Operand),
 }
 
@@ -120,6 +122,12 @@ impl<'a> Emitter<'a> {
             match rare {
                 Rare::Patch { stub, resume } => {
                     stub.emit(self.assembler, routine);
+                    self.assembler.jump(resume);
+                }
+                Rare::Clamp { value, greatest, resume } => {
+                    self.put(Sar, &[value, Operand::Immediate(Immediate::Byte(63))]);
+                    self.put(Not, &[value]);
+                    self.put(And, &[value, greatest]);
                     self.assembler.jump(resume);
                 }
                 Rare::Return(value) => {
@@ -244,6 +252,13 @@ impl<'a> Emitter<'a> {
                 self.leave_unless_zero(operands[1], Rare::Patch { stub, resume });
                 self.assembler.bind(resume);
             }
+            Op::Clamp => {
+                // Read without its sign, a negative value is too great as well.
+                let (value, greatest, resume) = (operands[0], operands[1], self.assembler.label());
+                self.put(Cmp, &operands);
+                self.leave_if(Condition::Above, Rare::Clamp { value, greatest, resume });
+                self.assembler.bind(resume);
+            }
             Op::ReturnUnlessZero => self.leave_unless_zero(operands[0], Rare::Return(operands[0])),
             Op::Jump => self.continue_at(self.destination(successors[0]), next),
             Op::Branch(mut condition) => {
@@ -266,9 +281,13 @@ impl<'a> Emitter<'a> {
     }
 
     fn leave_unless_zero(&mut self, tested: Operand, rare: Rare) {
-        let label = self.assembler.label();
         self.put(Test, &[tested, tested]);
-        self.assembler.jump_if(Condition::NotZero, label);
+        self.leave_if(Condition::NotZero, rare);
+    }
+
+    fn leave_if(&mut self, condition: Condition, rare: Rare) {
+        let label = self.assembler.label();
+        self.assembler.jump_if(condition, label);
         self.rare.push((label, rare));
     }
 }

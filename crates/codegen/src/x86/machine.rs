@@ -102,6 +102,8 @@ pub enum Op {
     Call,
     /// `(value, selected lanes, a, b)`, with lanes of so many bytes.
     Patch(LaneFunction, usize),
+    /// `(value, greatest)`: brings the value into `0..=greatest`, off the main path.
+    Clamp,
     ReturnUnlessZero,
     /// Ends a block that has one successor.
     Jump,

@@ -118,6 +118,7 @@ fn index(op: IndexOp, a: u64, b: u64) -> u64 {
         IndexOp::Mul => a.wrapping_mul(b),
         IndexOp::Div => a / b,
         IndexOp::Min => (a as i64).min(b as i64) as u64,
+        IndexOp::Clamp => (a as i64).clamp(0, b as i64) as u64,
         IndexOp::Max => (a as i64).max(b as i64) as u64,
     }
 }
@@ -187,6 +188,9 @@ impl Evaluator<'_> {
             Expr::Shuffle(x, ref pattern) => at(x, pattern[i].into()),
             Expr::Half(x, upper) => at(x, i + lanes * usize::from(upper)),
             Expr::Join(lower, upper) => at([lower, upper][2 * i / lanes], i % (lanes / 2)),
+            Expr::Pick(a, b, ref pattern) => {
+                at([a, b][usize::from(pattern[i]) / lanes], usize::from(pattern[i]) % lanes)
+            }
             Expr::Interleave(a, b, upper) => {
                 let block = 16 / lane.bytes();
                 let first = i / block * block + usize::from(upper) * block / 2;
@@ -198,6 +202,12 @@ impl Evaluator<'_> {
                 let half = |x, shift: u32| i64::from((at(x, i) >> shift) as i16);
                 let products = half(a, 0) * half(b, 0) + half(a, 16) * half(b, 16);
                 at(sum, i).wrapping_add(products as u64)
+            }
+            Expr::DotBytes(a, b, sum) => {
+                let bytes = |x| (at(x, i) as u32).to_le_bytes().into_iter();
+                let products =
+                    bytes(a).zip(bytes(b)).map(|(a, b)| i64::from(a) * i64::from(b as i8));
+                at(sum, i).wrapping_add(products.sum::<i64>() as u64)
             }
             Expr::Fma { a, b, c, negate_product, negate_addend } => {
                 let negated = |x: f64, negate: bool| if negate { -x } else { x };

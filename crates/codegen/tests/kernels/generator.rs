@@ -223,6 +223,10 @@ impl Generator {
                 let lanes = self.some_lanes(lane);
                 Expr::Any(self.operand(lane.mask(), lanes))
             }
+            9 => {
+                let greatest = self.pick(&[0, 9, 1000, i32::MAX.into(), 1 << 40]);
+                Expr::Index(IndexOp::Clamp, self.index(), self.b.integer(greatest))
+            }
             6..=8 => {
                 use IndexOp::{Add, Div, Max, Min, Mul, Sub};
                 let op = self.pick(&[Add, Sub, Mul, Div, Min, Max]);
@@ -327,6 +331,9 @@ impl Generator {
     fn fma(&mut self, lane: Lane, lanes: usize) -> Option<Var> {
         if lane == Lane::I32 {
             let [a, b, sum] = self.operands(lane, lanes);
+            if self.b.target().dots_bytes && self.rng.bool() {
+                return Some(self.b.dot_bytes(a, b, sum));
+            }
             return Some(self.b.dot_halves(a, b, sum));
         }
         lane.is_float().then(|| {
@@ -437,7 +444,17 @@ impl Generator {
             let x = self.operand(lane, lanes);
             let random: Vec<_> = (0..lanes).map(|_| self.rng.usize(..lanes)).collect();
             let group = 1 << self.rng.u32(..=lanes.ilog2());
-            match self.rng.u8(..5) {
+            match self.rng.u8(..8) {
+                5.. if lanes > 1 => {
+                    let (y, form) = (self.operand(lane, lanes), self.rng.u8(..4));
+                    let sides: Vec<_> = (0..lanes).map(|_| self.rng.usize(..2) * lanes).collect();
+                    self.b.pick(x, y, |i| match form {
+                        0 => sides[i] + i,
+                        1 => 2 * i + random[0] % 2,
+                        2 => i % 2 * lanes + (i + sides[0]) / 2,
+                        _ => sides[i] + random[i],
+                    })
+                }
                 4 if lanes * lane.bytes() >= 16 => {
                     let zipped = Expr::Interleave(x, self.operand(lane, lanes), self.rng.bool());
                     self.b.define(zipped, Ty::Vector(lane, lanes))

@@ -4,10 +4,14 @@
 //! in the prologue, and work that ignores a loop's state lands before the loop.
 
 mod product;
+mod reach;
 mod region;
 mod storing;
 mod terms;
 
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
 use tensure_ir::op::{Layout, Monoid, Source};
 use tensure_ir::{DType, Dim, Literal, Node, Op, Program, Result, Type, Value};
 
@@ -108,11 +112,12 @@ impl Built {
     ) -> Result<()> {
         let here = self.here();
         let varying: Vec<_> = params.iter().map(|param| param.1 == here).collect();
-        let program = &prepare(program, &varying)?;
+        let program = &prepare(program, &varying, self.options.target)?;
         let (places, levels): (Vec<_>, Vec<_>) =
             params.into_iter().map(|(place, level)| (Some(place), level)).unzip();
         let verdicts = storing::decide(program, &levels, here, self.options.fuse);
-        let mut scope = Scope { built: self, program, places, verdicts };
+        let mut scope =
+            Scope { built: self, program, places, verdicts, sorts: reach::of_sorts(program) };
         scope.places.resize(program.value_count(), None);
 
         let overwritten: Vec<_> = sinks
@@ -152,6 +157,8 @@ struct Scope<'p> {
     program: &'p Program,
     places: Vec<Option<Place>>,
     verdicts: Vec<Verdict>,
+    /// The places that each sort must fill.
+    sorts: FxHashMap<Value, Range<usize>>,
 }
 
 impl Scope<'_> {
@@ -280,7 +287,8 @@ impl Scope<'_> {
             }
             Op::Argsort | Op::Factor(_) | Op::Hartley { .. } => {
                 let types = node.args.iter().map(|&arg| self.program.ty(arg).clone()).collect();
-                self.host(HostCall::Routine(node.op.clone(), types), node);
+                let places = node.results().next().and_then(|result| self.sorts.remove(&result));
+                self.host(HostCall::Routine { op: node.op.clone(), types, places }, node);
             }
             _ if !self.verdicts[node.result().index()].stored => {}
             Op::Source(Source::Constant(literal)) => {

@@ -15,6 +15,8 @@ pub const MOST_INLINE_FOLD: i64 = 4;
 const CHEAP: i64 = 8;
 /// The most elements that are made from far smaller arrays and then kept, to save work later.
 const MOST_HOISTED: i64 = 1 << 23;
+/// A smaller array is copied sooner than its edges are compiled.
+const LEAST_SPLICED: i64 = 256;
 /// The deepest expression, which bounds the recursion that builds it.
 const MOST_DEPTH: usize = 96;
 
@@ -35,6 +37,8 @@ struct Demand {
     times: f64,
     /// By a view that repeats its elements.
     expanded: bool,
+    /// By a reshape, or as a result.
+    reshaped: bool,
     /// By an op that needs its operand in memory.
     in_memory: bool,
     /// The innermost level of any use.
@@ -62,6 +66,8 @@ enum Class {
     Free,
     /// It is its operand at another index.
     View,
+    /// It is its operands at other indices, if the loops around can be cut where they meet.
+    Spliced,
     /// It takes this many instructions, and this many elements of each operand.
     Computed(i64, i64),
 }
@@ -104,6 +110,12 @@ pub fn decide(program: &Program, params: &[Level], here: Level, fuse: bool) -> V
                 let streams = if growth(program, node) >= 4.0 { 0 } else { source.streams };
                 (Effort { streams, depth, ..source }, forced)
             }
+            Class::Spliced => {
+                let most = operands().map(|effort| effort.instructions).max().unwrap_or(0);
+                let is_plain = demand.times <= 1.01 && !demand.expanded && !demand.reshaped;
+                let effort = Effort { instructions: most + 1, streams: 1, depth };
+                (effort, forced || demand.in_memory || !(fuse || is_plain && most <= 2))
+            }
             Class::Computed(own, elements) => {
                 let total = |part: fn(Effort) -> i64| {
                     operands().map(part).fold(0, i64::saturating_add).saturating_mul(elements)
@@ -137,6 +149,17 @@ fn growth(program: &Program, node: &Node) -> f64 {
     volume(program.ty(node.result())) as f64 / volume(program.ty(node.args[0])).max(1) as f64
 }
 
+/// Whether a concatenation joins a few slices of one large array, as a roll or a wrapped margin does.
+fn is_rearrangement(program: &Program, node: &Node) -> bool {
+    let whole = |part: Value| match program.producer(part) {
+        Node { op: Op::Layout(Layout::Slice { .. }), args, .. } => args[0],
+        _ => part,
+    };
+    node.args.len() <= 3
+        && volume(program.ty(node.result())) >= LEAST_SPLICED
+        && node.args.iter().all(|&part| whole(part) == whole(node.args[0]))
+}
+
 fn classify(program: &Program, node: &Node, fuse: bool) -> Class {
     match &node.op {
         Op::Source(Source::Constant(literal)) if literal.shape().is_empty() => Class::Free,
@@ -146,6 +169,7 @@ fn classify(program: &Program, node: &Node, fuse: bool) -> Class {
             Class::Computed(scalar::cost(*op, dtype).into(), 1)
         }
         Op::Layout(Layout::Pad { .. }) | Op::Gather { .. } => Class::Computed(2, 1),
+        Op::Layout(Layout::Concat(_)) if is_rearrangement(program, node) => Class::Spliced,
         Op::Layout(Layout::Concat(_)) if fuse => Class::Computed(2 * node.args.len() as i64, 1),
         Op::Layout(Layout::Concat(_) | Layout::Overlap { .. }) => Class::Memory,
         Op::Layout(_) | Op::StopGradient => Class::View,
@@ -173,12 +197,16 @@ fn demands(program: &Program, verdicts: &[Verdict], here: Level) -> Vec<Demand> 
         let demand = &mut demands[value.index()];
         demand.times += more.times;
         demand.expanded |= more.expanded;
+        demand.reshaped |= more.reshaped;
         demand.in_memory |= more.in_memory;
         demand.overwritten |= more.overwritten;
         demand.level = demand.level.max(more.level);
     };
     let once = Demand { times: 1.0, level: here, ..Demand::default() };
-    program.results().iter().for_each(|&result| add(&mut demands, result, once));
+    program
+        .results()
+        .iter()
+        .for_each(|&result| add(&mut demands, result, Demand { reshaped: true, ..once }));
     for node in program.nodes().iter().rev() {
         let level = node.results().next().map_or(here, |result| verdicts[result.index()].level);
         let once = Demand { level, ..once };
@@ -196,6 +224,9 @@ fn demands(program: &Program, verdicts: &[Verdict], here: Level) -> Vec<Demand> 
                     Demand { expanded: growth(program, node) > 8.0, ..once }
                 }
                 Op::Layout(Layout::Concat(_)) => once,
+                Op::Layout(Layout::Reshape(_)) => {
+                    Demand { reshaped: true, ..through(&demands, 1.0) }
+                }
                 Op::Layout(_) | Op::StopGradient => through(&demands, growth(program, node)),
                 Op::Gather { .. } if position == 0 => {
                     let growth = growth(program, node);

@@ -11,6 +11,7 @@ use super::Emitter;
 use super::memory::Timing;
 use super::point::{Coordinate, Point, Spread, Squad};
 use super::schedule::{self, Loop};
+use super::weave::Due;
 use crate::index::Index;
 use crate::kernel::{IndexOp, Structure, Var};
 use crate::nest::{Access, Mode, Nest, Output, Term};
@@ -169,6 +170,7 @@ impl Emitter<'_> {
     fn level(&mut self, walk: &Walk, level: usize, points: &[Point]) -> Pending {
         let mut pending = vec![vec![None; points.len()]; walk.levels.len()];
         if level == walk.loops.len() {
+            self.fetch_ahead(walk.nest, points);
             for (which, values) in self.evaluate(walk.nest, points).into_iter().enumerate() {
                 values
                     .into_iter()
@@ -188,11 +190,16 @@ impl Emitter<'_> {
                 self.piece(walk, level, points, (piece[0], piece[1]), &mut pending);
             }
         }
+        let mut due = vec![];
         for output in (0..walk.levels.len()).filter(|&output| walk.levels[output] == level) {
             for (point, addend) in points.iter().zip(&mut pending[output]) {
-                self.write(walk, output, point, addend.take().expect("every loop has a trip"));
+                let addend = addend.take().expect("every loop has a trip");
+                let (to, value) =
+                    (&walk.nest.outputs[output].to, self.complete(walk, output, point, addend));
+                due.extend(value.map(|value| Due { to, point, value }));
             }
         }
+        self.store_all(due);
         pending
     }
 
@@ -391,23 +398,37 @@ impl Emitter<'_> {
         }
     }
 
-    fn write(&mut self, walk: &Walk, position: usize, point: &Point, addend: Addend) {
+    /// Gives the value to store, unless the order of stores matters; then it stores it at once.
+    fn complete(
+        &mut self,
+        walk: &Walk,
+        position: usize,
+        point: &Point,
+        mut addend: Addend,
+    ) -> Option<Var> {
         let output = &walk.nest.outputs[position];
         let (monoid, in_memory) = match output.mode {
-            Mode::Running(..) => return,
-            Mode::Store | Mode::Update(None) => return self.store(&output.to, point, addend.value),
+            Mode::Running(..) => return None,
+            Mode::Store => return Some(addend.value),
+            Mode::Update(None) => {
+                self.store(&output.to, point, addend.value);
+                return None;
+            }
             Mode::Update(Some(monoid)) => (monoid, true),
             Mode::Fold(monoid) => (monoid, walk.revisits(position)),
         };
-        let mut addend = addend;
         if walk.loops[walk.levels[position]..].iter().any(|inner| inner.lanes > 1) {
             addend = self
                 .across_lanes(addend.value, walk.lanes, monoid, walk.nest.dtype(output.value))
                 .into();
         }
-        let before = in_memory.then(|| self.load(&output.to, point, Timing::Now).into());
-        let value = self.combine(walk, position, monoid, before, addend);
+        if !in_memory {
+            return Some(self.combine(walk, position, monoid, None, addend));
+        }
+        let before = self.load(&output.to, point, Timing::Now).into();
+        let value = self.combine(walk, position, monoid, Some(before), addend);
         self.store(&output.to, point, value);
+        None
     }
 }
 

@@ -48,6 +48,14 @@ impl Emitter<'_> {
         self.locate(buffer, linear)
     }
 
+    /// The same address in one variable.
+    pub(super) fn pointer(&mut self, access: &Access, point: &Point) -> Var {
+        let Address { base, index, offset } = self.address(access.buffer, &access.at, point);
+        let parts: Vec<_> = index.into_iter().map(|(var, scale)| (var, scale.into())).collect();
+        let pointer = self.sum(base, &parts, 1);
+        self.b.index_by(IndexOp::Add, pointer, offset.into())
+    }
+
     fn locate(&mut self, buffer: BufferId, Linear { mut parts, constant }: Linear) -> Address {
         let (bytes, mut address) = (self.buffers[buffer].dtype.bytes() as i64, self.base(buffer));
         let innermost = parts.pop();
@@ -96,7 +104,7 @@ impl Emitter<'_> {
         scalar::decode(&mut self.b, dtype, raw)
     }
 
-    fn read(&mut self, expr: Expr, dtype: DType, lanes: usize, timing: Timing) -> Var {
+    pub(super) fn read(&mut self, expr: Expr, dtype: DType, lanes: usize, timing: Timing) -> Var {
         let ty = Ty::Vector(scalar::stored_lane(dtype), lanes);
         if timing == Timing::Now { self.b.define_here(expr, ty) } else { self.b.define(expr, ty) }
     }
@@ -131,11 +139,15 @@ impl Emitter<'_> {
                 let address = self.address(buffer, &from.at, point);
                 self.read(Expr::LoadMasked(address, inside), dtype, lanes, timing)
             }
-            _ => self.load_square(from, point, timing).unwrap_or_else(|| {
-                let each =
-                    (0..count).map(|lane| self.load_one(from, &point.lane(lane), timing)).collect();
-                self.b.assemble(each, lanes)
-            }),
+            _ => self
+                .load_square(from, point, timing)
+                .or_else(|| self.load_field(from, point, timing))
+                .unwrap_or_else(|| {
+                    let each = (0..count)
+                        .map(|lane| self.load_one(from, &point.lane(lane), timing))
+                        .collect();
+                    self.b.assemble(each, lanes)
+                }),
         }
     }
 

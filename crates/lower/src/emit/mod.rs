@@ -3,6 +3,7 @@
 //! Control flow and small nests become straight native code. Tiles and library calls are jobs
 //! that this code asks the host to run, so a loop is native whatever it contains.
 
+mod ahead;
 mod body;
 mod loops;
 mod memory;
@@ -11,6 +12,7 @@ mod polling;
 mod product;
 mod register_tile;
 mod schedule;
+mod weave;
 
 use rustc_hash::FxHashMap;
 use tensure_ir::DType;
@@ -25,6 +27,7 @@ use crate::nest::Access;
 use crate::plan::{Job, Kernel};
 use crate::scalar;
 use crate::step::{Control, Step, Tiles, Variant};
+use ahead::Errand;
 use memory::Timing;
 use point::{Coordinate, Point};
 pub use schedule::is_written_out;
@@ -59,6 +62,8 @@ struct Emitter<'a> {
     registers: FxHashMap<(BufferId, i64), Var>,
     /// The counters of the loops around.
     counters: FxHashMap<BufferId, Var>,
+    /// What the nest in hand fetches for others.
+    errands: Vec<Errand>,
     /// The bytes of scratch that are in use, and the most that have been.
     scratch: usize,
     scratch_peak: usize,
@@ -79,6 +84,7 @@ impl<'a> Emitter<'a> {
             target,
             registers,
             counters,
+            errands: vec![],
             scratch,
             scratch_peak: scratch,
         }
@@ -176,7 +182,7 @@ impl<'a> Emitter<'a> {
                 Coordinate::counted(emitter.value_of(&number, &task), (0, count - 1))
             });
             let origin = Point { coordinates: coordinates.collect(), ..Point::default() };
-            nests.iter().for_each(|nest| emitter.nest(nest, &origin));
+            emitter.tile(nests, &origin);
             let (function, scratch_bytes) = emitter.finish();
             Kernel { function, tiles: total as usize, scratch_bytes }
         };

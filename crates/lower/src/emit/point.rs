@@ -160,6 +160,6 @@ impl Emitter<'_> {
             _ => Expr::LoadIndex(self.element(buffer, at, &point.lane(0))),
         };
         let index = self.b.define(expr, Ty::Index);
-        self.clamp(index, limit)
+        self.b.index_by(IndexOp::Clamp, index, limit - 1)
     }
 }

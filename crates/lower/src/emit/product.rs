@@ -10,7 +10,7 @@ use tensure_ir::DType;
 use super::Emitter;
 use super::point::{Coordinate, Point};
 use crate::index::Index;
-use crate::kernel::Structure;
+use crate::kernel::{Structure, Target};
 use crate::matrix::{self, BLOCK_BYTES, DEPTH, dividing_part};
 use crate::nest::{Access, Nest, Product, Term};
 
@@ -27,6 +27,11 @@ pub const COLUMN: usize = 6;
 pub const ROW: usize = 7;
 const PARTS: usize = 8;
 
+/// So few bands do not repay packing a large right operand. They sweep along its rows instead, in
+/// passes so shallow that memory sees a few streams.
+const MOST_SWEEPING_BANDS: i64 = 3;
+const SWEEP_DEPTH: i64 = 16;
+
 /// The three matrices over the split axes, and where the loops stand.
 #[derive(Clone)]
 pub struct Operands {
@@ -35,6 +40,8 @@ pub struct Operands {
     pub result: Access,
     /// The right operand as the next block will read it, if that is worth fetching ahead.
     pub upcoming: Option<Access>,
+    /// Whether the right operand is read where it lies, a few long rows at a time.
+    pub is_swept: bool,
     pub dtype: DType,
     /// The position of [`PASS`] among the axes.
     pub base: usize,
@@ -72,6 +79,11 @@ fn regular_part(extent: i64, most: i64) -> i64 {
     if 3 * dividing >= 2 * even { dividing } else { even }
 }
 
+/// Whether the rows of a panel lie so far apart that walking down it wastes the cache.
+fn is_spaced(stride: i64, target: Target, dtype: DType) -> bool {
+    stride.abs() > 4 * matrix::panel_width(target, dtype)
+}
+
 /// The rows of a register tile that take `height` rows in the least time. A band of few rows
 /// is no faster than one that has enough sums to hide the latency of a multiply-add.
 fn band_rows(height: i64, most: i64, vectors: i64) -> i64 {
@@ -92,41 +104,34 @@ impl Emitter<'_> {
         }
         let (all, [rows, columns, deep]) =
             (self.split(nest, origin), [m, n, k].map(|axis| nest.extents[axis]));
-        let (run, block_width) = (all.extent(DEEP), all.extent(PANEL) * all.extent(COLUMN));
+        let run = all.extent(DEEP);
         self.parts(&all, PASS, deep, all.extent(RUN) * run, &mut |emitter, pass, deep| {
-            let mut pass = pass.with_extent(RUN, count(deep, run)).with_extent(DEEP, deep.min(run));
-            let scratch = emitter.scratch;
-            emitter.pack_left(&mut pass, rows);
-            emitter.parts(
-                &pass,
-                BLOCK,
-                columns,
-                block_width,
-                &mut |emitter, mut block, columns| {
-                    let scratch = emitter.scratch;
-                    emitter.pack_right(&mut block, columns);
-                    emitter.parts(
-                        &block,
-                        BAND,
-                        rows,
-                        all.extent(ROW),
-                        &mut |emitter, band, rows| {
-                            let (band, width) = (band.with_extent(ROW, rows), all.extent(COLUMN));
-                            emitter.parts(
-                                &band,
-                                PANEL,
-                                columns,
-                                width,
-                                &mut |emitter, tile, width| {
-                                    emitter.register_tile(&tile.with_extent(COLUMN, width))
-                                },
-                            );
-                        },
-                    );
-                    emitter.scratch = scratch;
-                },
-            );
-            emitter.scratch = scratch;
+            let pass = pass.with_extent(RUN, count(deep, run)).with_extent(DEEP, deep.min(run));
+            emitter.pass(pass, rows, columns);
+        });
+    }
+
+    fn pass(&mut self, mut pass: Operands, rows: i64, columns: i64) {
+        let (scratch, width) = (self.scratch, pass.extent(PANEL) * pass.extent(COLUMN));
+        self.pack_left(&mut pass, rows);
+        self.parts(&pass, BLOCK, columns, width, &mut |emitter, block, columns| {
+            emitter.block_of_panels(block, rows, columns);
+        });
+        self.scratch = scratch;
+    }
+
+    fn block_of_panels(&mut self, mut block: Operands, rows: i64, columns: i64) {
+        let scratch = self.scratch;
+        self.pack_right(&mut block, columns);
+        self.parts(&block, BAND, rows, block.extent(ROW), &mut |emitter, band, rows| {
+            emitter.band(&band.with_extent(ROW, rows), columns);
+        });
+        self.scratch = scratch;
+    }
+
+    fn band(&mut self, band: &Operands, columns: i64) {
+        self.parts(band, PANEL, columns, band.extent(COLUMN), &mut |emitter, tile, width| {
+            emitter.register_tile(&tile.with_extent(COLUMN, width));
         });
     }
 
@@ -137,20 +142,32 @@ impl Emitter<'_> {
             (matrix::operands(nest), [m, n, k].map(|axis| nest.extents[axis]));
         let dtype = self.buffers[right.buffer].dtype;
         let bytes = dtype.bytes() as i64;
+        let vectors = |width: i64| count(width * bytes, self.target.vector_bytes as i64);
+        let most_rows = |width| matrix::tile_rows(self.target, vectors(width));
+        let mut width = matrix::panel_width(self.target, dtype).min(breadth);
+        let is_large = self.buffers[right.buffer].bytes() as i64 > BLOCK_BYTES;
+        let is_swept = is_large
+            && count(height, most_rows(width)) <= MOST_SWEEPING_BANDS
+            && right.at.stride(n) == Some(1)
+            && right.at.stride(k).is_some_and(|stride| is_spaced(stride, self.target, dtype));
+        // A sweep is bound by its loads, which a tall tile shares among more rows.
+        if is_swept && height > most_rows(width) && vectors(width) > 2 {
+            width = matrix::panel_width(self.target, dtype) / 2;
+        }
+        let rows = band_rows(height, most_rows(width), vectors(width));
+        let depth = if is_swept { SWEEP_DEPTH } else { DEPTH };
         let (runs, run) = match matrix::run_length(nest) {
-            whole if whole == deep => (1, regular_part(deep, DEPTH)),
+            whole if whole == deep => (1, regular_part(deep, depth)),
             length => {
-                let run = dividing_part(length, DEPTH);
-                (regular_part(deep / run, DEPTH / run), run)
+                let run = dividing_part(length, depth);
+                (regular_part(deep / run, depth / run), run)
             }
         };
-        let width = matrix::panel_width(self.target, dtype).min(breadth);
-        let vectors = count(width * bytes, self.target.vector_bytes as i64);
-        let rows = band_rows(height, matrix::tile_rows(self.target, vectors), vectors);
         // A left operand that stays in cache may as well go by once for each packed panel.
-        let is_packed = right.at.stride(n).is_none();
-        let panels = if is_packed && height * runs * run * bytes <= BLOCK_BYTES {
+        let panels = if matrix::is_packed(nest) && height * runs * run * bytes <= BLOCK_BYTES {
             1
+        } else if is_swept {
+            count(breadth, width).min(BLOCK_BYTES / (runs * run * width * bytes))
         } else {
             regular_part(breadth / width, (BLOCK_BYTES / (runs * run * width * bytes)).max(1))
         };
@@ -171,12 +188,12 @@ impl Emitter<'_> {
         let next = part(PASS) * blocks + part(BLOCK) + 1;
         let (wraps, next) = next.divide(passes * blocks, &extents);
         let (next_pass, next_block) = next.divide(blocks, &extents);
-        let is_large = self.buffers[right.buffer].bytes() as i64 > BLOCK_BYTES;
-        let upcoming = is_large.then(|| place(right, next_pass, next_block + wraps * blocks));
+        let upcoming =
+            (is_large && !is_swept).then(|| place(right, next_pass, next_block + wraps * blocks));
         let [left, right, result] =
             [left, right, &nest.outputs[0].to].map(|access| place(access, part(PASS), part(BLOCK)));
         let point = origin.extended(m + PARTS);
-        Operands { left, right, result, upcoming, dtype, base: m, point, extents }
+        Operands { left, right, result, upcoming, is_swept, dtype, base: m, point, extents }
     }
 
     /// Runs `body` at each position of one more axis.
@@ -249,7 +266,7 @@ impl Emitter<'_> {
 
     fn pack_right(&mut self, block: &mut Operands, columns: i64) {
         let stride = |part| block.stride(&block.right, part).expect("the right side is strided");
-        let is_spaced = stride(DEEP).abs() > 4 * matrix::panel_width(self.target, block.dtype);
+        let is_spaced = !block.is_swept && is_spaced(stride(DEEP), self.target, block.dtype);
         let is_scattered = block.extent(COLUMN) > 1 && stride(COLUMN) != 1;
         if is_spaced || is_scattered {
             block.upcoming = None;

@@ -1,15 +1,18 @@
 //! The innermost part of a matrix product: a few rows by a few vectors of sums, held in registers
 //! through one pass. It also asks the cache for what later tiles will read.
 
+use tensure_ir::DType;
+
 use super::Emitter;
-use super::point::{Coordinate, Point};
-use super::product::{BAND, COLUMN, DEEP, Operands, PANEL, PASS, ROW, RUN};
+use super::ahead::LINE;
+use super::point::Coordinate;
+use super::product::{BAND, BLOCK, COLUMN, DEEP, Operands, PANEL, PASS, ROW, RUN};
 use crate::index::Index;
 use crate::kernel::{Address, BinaryOp, Expr, IndexOp, Lane, Span, Stmt, Structure, Ty, Var};
+use crate::matrix::BLOCK_BYTES;
 use crate::nest::Access;
 use crate::scalar;
 
-const LINE: i64 = 64;
 /// How many steps along the summed axis one trip takes.
 const UNROLLED: i64 = 4;
 /// The most lines that are asked for at once, and not spread over the trips.
@@ -17,6 +20,7 @@ const BURST: i64 = 12;
 
 /// The sums of a tile, and how its operands step.
 struct Grid {
+    dtype: DType,
     lane: Lane,
     lanes: usize,
     /// The byte offset and the number of elements of each vector in a row.
@@ -32,13 +36,6 @@ struct Stream {
 }
 
 impl Emitter<'_> {
-    fn pointer(&mut self, access: &Access, point: &Point) -> Var {
-        let Address { base, index, offset } = self.address(access.buffer, &access.at, point);
-        let parts: Vec<_> = index.into_iter().map(|(var, scale)| (var, scale.into())).collect();
-        let pointer = self.sum(base, &parts, 1);
-        self.b.index_by(IndexOp::Add, pointer, offset.into())
-    }
-
     fn span(&mut self, address: Address, offset: i64, grid: &Grid, count: usize) -> Span {
         Span { address: self.b.displace(address, offset), bytes: grid.lane.bytes(), count }
     }
@@ -54,6 +51,7 @@ impl Emitter<'_> {
         let step = |access, part| tile.stride(access, part).expect("it is strided") * bytes as i64;
         let vector = |start: usize| ((start * bytes) as i64, lanes.min(columns - start));
         let grid = Grid {
+            dtype: tile.dtype,
             lane: scalar::lane(tile.dtype),
             lanes,
             vectors: (0..columns).step_by(lanes).map(vector).collect(),
@@ -176,10 +174,10 @@ impl Emitter<'_> {
             let (address, offset) = element(row);
             let element = load(self, address, deep * grid.steps[0] + offset, 1, 1);
             for (sum, &column) in sums.iter_mut().zip(&columns) {
-                *sum = if grid.lane.is_float() {
-                    self.b.fma(element, column, *sum)
-                } else {
-                    self.b.dot_halves(element, column, *sum)
+                *sum = match grid.dtype {
+                    DType::I32 => self.b.dot_halves(element, column, *sum),
+                    DType::U32 => self.b.dot_bytes(element, column, *sum),
+                    _ => self.b.fma(element, column, *sum),
                 };
             }
         }
@@ -200,12 +198,21 @@ impl Emitter<'_> {
         None
     }
 
-    /// Each panel of a block fetches one row of the band that comes next.
+    /// Each panel of a block fetches one row of the band that comes next, and a lone panel all.
     fn next_band(&mut self, tile: &Operands) -> Option<Stream> {
         let [row, band] = [ROW, BAND].map(|part| tile.stride(&tile.left, part));
         let (row, band, bytes) = (row?, band?, tile.dtype.bytes() as i64);
-        if tile.extent(PANEL) == 1 || tile.stride(&tile.left, DEEP) != Some(1) {
+        if tile.stride(&tile.left, DEEP) != Some(1) || tile.is_swept {
             return None;
+        }
+        if tile.extent(PANEL) == 1 {
+            let is_large = self.buffers[tile.left.buffer].bytes() as i64 > 4 * BLOCK_BYTES;
+            let is_dense = row == tile.extent(DEEP) && tile.extent(BLOCK) == 1;
+            return (is_large && is_dense).then(|| {
+                let next = Access { at: tile.left.at.clone() + band, ..tile.left };
+                let start = self.pointer(&next, &tile.point);
+                Stream { start, bytes_per_step: tile.extent(ROW) * bytes }
+            });
         }
         let at = tile.left.at.clone() + Index::axis(tile.base + PANEL) * row + band;
         let start = self.pointer(&Access { at, ..tile.left }, &tile.point);

@@ -3,6 +3,7 @@
 
 use tensure_ir::op::Elementwise;
 
+use super::weave;
 use crate::buffer::Buffers;
 use crate::kernel::Target;
 use crate::nest::{Access, Mode, Nest, Term};
@@ -52,7 +53,14 @@ pub fn vector_axis(
             Some(_) if crossing(nest, first, (axis, lanes as usize), access, buffers).is_some() => {
                 3
             }
-            Some(_) => 3 * lanes / 2,
+            Some(stride) => {
+                let is_load = nest.loads().any(|from| from == access);
+                match woven_fields(nest, first, access, (stride, lanes as usize)) {
+                    Some(fields) if is_load || fields == stride => 3 * stride / fields,
+                    _ if is_load => 3 * lanes / 2,
+                    _ => 3 * lanes,
+                }
+            }
             None => 4 * lanes,
         });
         let vectors = volume / extent * ((extent + lanes - 1) / lanes);
@@ -78,6 +86,28 @@ pub fn vector_axis(
     best.filter(|best| best.0 < volume.saturating_mul(cost)).map(|(_, axis, lanes)| (axis, lanes))
 }
 
+/// If the access is to one field of short records: how many of their fields a trip loads, or stores.
+fn woven_fields(
+    nest: &Nest,
+    first: usize,
+    access: &Access,
+    (stride, lanes): (i64, usize),
+) -> Option<i64> {
+    let is_load = nest.loads().any(|from| from == access);
+    if !weave::is_short(stride, lanes) || !is_load && nest.is_ordered() {
+        return None;
+    }
+    let stores = || nest.outputs.iter().map(|output| &output.to).collect();
+    let peers: Vec<_> = if is_load { nest.loads().collect() } else { stores() };
+    let peers = peers.iter().filter(|peer| peer.buffer == access.buffer).count() as i64;
+    let is_unrolled = |&axis: &usize| {
+        let extent = nest.extents[axis];
+        access.at.stride(axis) == Some(1) && extent <= SHORT && extent * nest.cost() <= BODY
+    };
+    let unrolled = (first..nest.extents.len()).find(is_unrolled).filter(|_| !nest.is_ordered());
+    Some(stride.min(peers * unrolled.map_or(1, |axis| nest.extents[axis])))
+}
+
 /// A loop to unroll, so that a load which runs along it, and across the vectors, is made a square
 /// at a time and transposed.
 pub fn across(
@@ -100,7 +130,9 @@ fn crossing(
     let is_worth_it = matches!(copies, 2 | 4)
         && lanes >= copies
         && nest.extents[along] >= lanes as i64
-        && access.at.stride(along).is_some_and(|stride| stride.abs() > 1)
+        && access.at.stride(along).is_some_and(|stride| {
+            stride.abs() > 1 && woven_fields(nest, first, access, (stride, lanes)) != Some(stride)
+        })
         && !nest.is_ordered()
         && nest.loads().any(|from| from == access)
         && nest.cost() * copies as i64 <= BODY;
@@ -232,7 +264,12 @@ pub fn loops(
     if let Some((axis, lanes)) = vector {
         let vectors = (nest.extents[axis] as usize).div_ceil(lanes);
         let sums = folds().count().max(1) * points as usize;
-        let copies = copies(nest, points * cost, sums, target);
+        let is_woven = |access: &Access| {
+            access.at.stride(axis).is_some_and(|stride| weave::is_short(stride, lanes))
+        };
+        // Records take several registers each.
+        let weaving = 4 * nest.accesses().into_iter().filter(is_woven).count() as i64;
+        let copies = copies(nest, points * (cost + weaving), sums, target);
         let stays_in_registers =
             !nest.is_ordered() && folds().count() > 0 && !folds().any(|output| output.folds(axis));
         if stays_in_registers

@@ -163,6 +163,7 @@ impl Builder {
                 IndexOp::Div => (a as u64 / b as u64) as i64,
                 IndexOp::Min => a.min(b),
                 IndexOp::Max => a.max(b),
+                IndexOp::Clamp => a.clamp(0, b),
             }),
             (IndexOp::Add | IndexOp::Sub, _, Some(0))
             | (IndexOp::Mul | IndexOp::Div, _, Some(1)) => a,
@@ -248,6 +249,13 @@ impl Builder {
         self.define(Expr::Shuffle(x, pattern), self.ty(x))
     }
 
+    /// Lane `i` of the result is lane `source(i)` of `a` followed by `b`.
+    pub fn pick(&mut self, a: Var, b: Var, source: impl Fn(usize) -> usize) -> Var {
+        debug_assert_eq!(self.ty(a), self.ty(b));
+        let pattern = (0..self.lanes(a)).map(|position| source(position) as u8).collect();
+        self.define(Expr::Pick(a, b, pattern), self.ty(a))
+    }
+
     pub fn unary(&mut self, op: UnaryOp, x: Var) -> Var {
         self.define(Expr::Unary(op, x), self.ty(x))
     }
@@ -279,6 +287,12 @@ impl Builder {
     pub fn dot_halves(&mut self, a: Var, b: Var, sum: Var) -> Var {
         let ([a, b, sum], _) = self.matched([a, b, sum], Lane::I32);
         self.define(Expr::DotHalves(a, b, sum), self.ty(sum))
+    }
+
+    /// See [`Expr::DotBytes`].
+    pub fn dot_bytes(&mut self, a: Var, b: Var, sum: Var) -> Var {
+        let ([a, b, sum], _) = self.matched([a, b, sum], Lane::I32);
+        self.define(Expr::DotBytes(a, b, sum), self.ty(sum))
     }
 
     pub fn compare(&mut self, op: Compare, a: Var, b: Var) -> Var {

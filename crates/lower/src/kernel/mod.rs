@@ -19,6 +19,8 @@ pub struct Target {
     pub splits_floats: bool,
     /// Whether there are [`Expr::FromF16`] and [`Expr::ToF16`].
     pub converts_f16: bool,
+    /// Whether there is [`Expr::DotBytes`].
+    pub dots_bytes: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -111,6 +113,8 @@ pub enum IndexOp {
     Div,
     Min,
     Max,
+    /// Into `0..=b`, for a constant `b` that is not negative. It is cheap unless it changes `a`.
+    Clamp,
 }
 
 /// Ops on float lanes.
@@ -202,6 +206,8 @@ pub enum Expr {
     Assemble(Vec<Var>),
     /// Lane `i` is the operand's lane `pattern[i]`; not for masks.
     Shuffle(Var, Vec<u8>),
+    /// As a shuffle, of the lanes of one vector followed by those of another.
+    Pick(Var, Var, Vec<u8>),
     /// Within each 16 bytes, lanes of the two in turn: those of the lower or, if true, the upper
     /// eight bytes. The vectors have at least 16 bytes, and are not masks.
     Interleave(Var, Var, bool),
@@ -222,6 +228,8 @@ pub enum Expr {
     /// `(a, b, sum)`: reads the `I32` lanes of `a` and `b` as two signed 16-bit halves each, and
     /// adds the products of like halves to `sum`. It wraps.
     DotHalves(Var, Var, Var),
+    /// The same with four bytes to a lane, which are unsigned in `a` and signed in `b`.
+    DotBytes(Var, Var, Var),
     /// Gives a mask of the operands' width. Integers are signed; only `Ne` holds of NaN.
     Compare(Compare, Var, Var),
     /// `(mask, then, otherwise)`, all of one width; the branches are not masks.
@@ -270,12 +278,14 @@ impl Expr {
             | Expr::Bitcast(x) => visit(x),
             Expr::Index(_, a, b)
             | Expr::Join(a, b)
+            | Expr::Pick(a, b, _)
             | Expr::Interleave(a, b, _)
             | Expr::Binary(_, a, b)
             | Expr::Compare(_, a, b) => [a, b].into_iter().for_each(visit),
-            Expr::Fma { a, b, c, .. } | Expr::DotHalves(a, b, c) | Expr::Select(a, b, c) => {
-                [a, b, c].into_iter().for_each(visit)
-            }
+            Expr::Fma { a, b, c, .. }
+            | Expr::DotHalves(a, b, c)
+            | Expr::DotBytes(a, b, c)
+            | Expr::Select(a, b, c) => [a, b, c].into_iter().for_each(visit),
             Expr::Assemble(ref lanes) => lanes.iter().copied().for_each(visit),
             Expr::Patch { value, mask, a, b, .. } => {
                 [value, mask, a, b].into_iter().for_each(visit)

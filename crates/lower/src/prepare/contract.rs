@@ -1,14 +1,16 @@
 //! Contractions: a thin one becomes a reduction, and one over windows or a value that is laid out
 //! takes that operand on its left, where a matrix kernel can read any pattern of rows in place.
 
-use tensure_ir::op::{Contract, Layout, Monoid};
+use tensure_ir::op::{Contract, Layout, Monoid, Source, inverse};
 use tensure_ir::{DType, Node, Op, Result, Value};
 
 use super::Preparer;
-use super::order::{inverse, ranks, sorted};
+use super::order::{ranks, sorted};
 
 /// Below this size along any of its three axes, a product is cheaper as a fused reduction.
 const LEAST_MATRIX_SIDE: usize = 5;
+/// The columns and the elements of a matrix that is too large for that, given two rows or more.
+const LEAST_STREAMED: (usize, usize) = (64, 1 << 15);
 
 impl Preparer<'_> {
     pub(super) fn contract(&mut self, axes: &Contract, x: Value, y: Value) -> Result<Value> {
@@ -18,7 +20,12 @@ impl Preparer<'_> {
         let [m, n, k]: [usize; 3] = [size(x, &left), size(y, &right), size(x, &summed)];
         let has_kernel = matches!(self.b.dtype(x), DType::F32 | DType::F64)
             || self.fits_half(x) && self.fits_half(y);
-        if !has_kernel || m.min(n).min(k) < LEAST_MATRIX_SIDE {
+        // A few rows still repay a kernel that streams a wide matrix past them.
+        let is_streamed = m > 1
+            && n >= LEAST_STREAMED.0
+            && n * k >= LEAST_STREAMED.1
+            && self.lies_along(y, &right);
+        if !has_kernel || n.min(k) < LEAST_MATRIX_SIDE || m < LEAST_MATRIX_SIDE && !is_streamed {
             return self.as_reduction(axes, [x, y], n > m);
         }
         let claim = |x| (!self.sliding_axes(x).is_empty(), self.in_memory(x).is_some());
@@ -38,11 +45,17 @@ impl Preparer<'_> {
         self.lay_out(result, &order)
     }
 
+    /// Whether `y` is in memory already, with one of its `free` axes last.
+    fn lies_along(&self, y: Value, free: &[usize]) -> bool {
+        matches!(self.b.producer(y).op, Op::Source(Source::Param(_) | Source::Constant(_)))
+            && free.last() == Some(&(self.b.rank(y) - 1))
+    }
+
     fn product(&mut self, axes: Contract, x: Value, y: Value) -> Result<Value> {
         if self.b.dtype(x).is_float() {
             self.b.apply(Op::Contract(axes), &[x, y])
         } else {
-            self.contract_halves(axes, x, y)
+            self.contract_integers(axes, x, y)
         }
     }
 

@@ -3,11 +3,11 @@
 //!
 //! Afterwards no op but a region or routine has an empty operand or result, nothing accumulates
 //! in a narrow float, every contraction is worth a matrix kernel, and elementwise work happens
-//! before the broadcasts that would repeat it. One op changes its meaning: see [`halves`].
+//! before the broadcasts that would repeat it. One op changes its meaning: see [`integers`].
 
 mod contract;
 mod elementwise;
-mod halves;
+mod integers;
 mod order;
 mod overlap;
 mod view;
@@ -16,14 +16,16 @@ use rustc_hash::FxHashSet;
 use tensure_ir::op::{Layout, Source};
 use tensure_ir::{Builder, Dim, Node, Op, Program, Result, Value};
 
+use crate::kernel::Target;
+
 /// `varying` tells for each parameter whether it changes from one run of the program to the next.
-pub fn prepare(program: &Program, varying: &[bool]) -> Result<Program> {
+pub fn prepare(program: &Program, varying: &[bool], target: Target) -> Result<Program> {
     let mut builder = Builder::new();
     let args = builder.params(program.param_types());
     let given = args.iter().zip(varying).filter_map(|(&arg, &varies)| varies.then_some(arg));
     let (mut varying, mut laid_out): (FxHashSet<_>, _) = (given.collect(), FxHashSet::default());
     let results = builder.rewrite(program, &args, |b, node, args| {
-        let mut preparer = Preparer { b, varying: &varying, laid_out: &mut laid_out };
+        let mut preparer = Preparer { b, varying: &varying, laid_out: &mut laid_out, target };
         let results = preparer.rewrite(program, node, args)?;
         if args.iter().any(|arg| varying.contains(arg)) {
             varying.extend(&results);
@@ -39,6 +41,7 @@ struct Preparer<'a> {
     varying: &'a FxHashSet<Value>,
     /// The transposes that only present a chosen [`order`] of axes as the one that was written.
     laid_out: &'a mut FxHashSet<Value>,
+    target: Target,
 }
 
 impl Preparer<'_> {

@@ -5,7 +5,7 @@
 //! one. Each op on such a value moves inside the transpose, so a whole network keeps the better
 //! order, and only what enters or leaves it is rearranged.
 
-use tensure_ir::op::{Layout, Monoid, Window};
+use tensure_ir::op::{Layout, Monoid, Window, inverse};
 use tensure_ir::{Dim, Node, Op, Result, Shape, Value};
 
 use super::Preparer;
@@ -16,13 +16,9 @@ pub fn sorted<T, K: Ord>(items: impl IntoIterator<Item = T>, key: impl FnMut(&T)
     items
 }
 
-pub fn inverse(permutation: &[usize]) -> Vec<usize> {
-    sorted(0..permutation.len(), |&axis| permutation[axis])
-}
-
 /// The rank of each of these distinct numbers among them.
 pub fn ranks(numbers: &[usize]) -> Vec<usize> {
-    inverse(&inverse(numbers))
+    inverse(&sorted(0..numbers.len(), |&position| numbers[position]))
 }
 
 impl Preparer<'_> {

@@ -1,10 +1,10 @@
 //! Views: those of one kind compose, and a view of a repeated number is that number repeated.
 
-use tensure_ir::op::{Elementwise, Layout};
+use tensure_ir::op::{Elementwise, Layout, inverse};
 use tensure_ir::{DType, Dim, Node, Op, Result, Scalar, Shape, Value};
 
 use super::Preparer;
-use super::order::{inverse, sorted};
+use super::order::sorted;
 
 impl Preparer<'_> {
     /// What `x` is a broadcast of, and along which of its axes that varies.

@@ -10,8 +10,13 @@ use super::{apply, lane};
 use crate::kernel::{BinaryOp, Builder, Expr, Lane, Stmt, Target, Ty, UnaryOp};
 
 /// Costs do not depend on the processor, so neither does what is fused.
-const TARGET: Target =
-    Target { vector_bytes: 64, vector_registers: 32, splits_floats: false, converts_f16: true };
+const TARGET: Target = Target {
+    vector_bytes: 64,
+    vector_registers: 32,
+    splits_floats: false,
+    converts_f16: true,
+    dots_bytes: false,
+};
 
 /// A division or a square root, in the time of simple instructions.
 const DIVISION: u32 = 10;

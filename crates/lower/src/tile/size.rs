@@ -19,6 +19,8 @@ const RESIDENT_PRODUCT_BYTES: i64 = 512 << 10;
 const LONG_TILE: i64 = 256 * TASK;
 /// What starting a new run of consecutive elements costs, in bytes' worth of streaming.
 const RUN_BYTES: i64 = 256;
+/// How much faster a buffer goes by if it stays in cache from one tile to the next.
+const CACHED_SPEED: i64 = 4;
 
 /// A way to cut a group.
 pub struct Tiling {
@@ -94,26 +96,28 @@ impl Candidate<'_> {
                 let bytes = runs.saturating_mul(run).min(buffer.len) * buffer.dtype.bytes() as i64;
                 // A product streams its operands. It packs the right one, and reads the left one
                 // once for each block of that. A partial result is read back after a barrier.
-                let passes = match nest.product() {
-                    _ if partials.contains(&access.buffer) => 3,
-                    Some(Product { n, .. }) if access == matrix::operands(nest)[1] => {
-                        access.at.stride(n).map_or(1, |_| 3)
-                    }
-                    Some(Product { n, k, .. })
-                        if access.at.depends_on(k) && bytes > BLOCK_BYTES =>
-                    {
-                        let right =
-                            extents[n] * extents[k].min(DEPTH) * buffer.dtype.bytes() as i64;
-                        (right / BLOCK_BYTES).max(1)
-                    }
-                    _ => 1,
-                };
+                let passes =
+                    match nest.product() {
+                        _ if partials.contains(&access.buffer) => 3,
+                        Some(_) if access == matrix::operands(nest)[1] => {
+                            if matrix::is_packed(nest) { 1 } else { 3 }
+                        }
+                        Some(Product { n, k, .. })
+                            if access.at.depends_on(k) && bytes > BLOCK_BYTES =>
+                        {
+                            let right =
+                                extents[n] * extents[k].min(DEPTH) * buffer.dtype.bytes() as i64;
+                            (right / BLOCK_BYTES).max(1)
+                        }
+                        _ => 1,
+                    };
                 let resident = if nest.is_product { 0 } else { bytes };
+                let mut traffic = passes * (bytes + runs.min(bytes) * RUN_BYTES);
+                if buffer.bytes() as i64 <= RESIDENT_BYTES && !partials.contains(&access.buffer) {
+                    traffic /= CACHED_SPEED;
+                }
                 let known = each.entry(access.buffer).or_default();
-                *known = (
-                    known.0.max(passes * (bytes + runs.min(bytes) * RUN_BYTES)),
-                    known.1.max(resident),
-                );
+                *known = (known.0.max(traffic), known.1.max(resident));
             }
         }
         let tiles: i64 = self

@@ -1,7 +1,8 @@
 //! Argsort. Each element becomes an integer that holds its rank above its position, so that an
 //! unstable sort of plain integers is a stable sort of the elements.
 
-use std::ops::{BitOr, Shl};
+use std::mem::MaybeUninit;
+use std::ops::{BitOr, Not, Range, Shl};
 use std::slice;
 
 use tensure_ir::{DType, Kind, Result, Scalar};
@@ -12,12 +13,15 @@ pub(super) struct Argsort {
     dtype: DType,
     rows: usize,
     length: usize,
+    /// The part of each row of the result that is filled.
+    places: Range<usize>,
 }
 
 impl Argsort {
-    pub fn new(dtype: DType, shape: &[usize]) -> Self {
+    pub fn new(dtype: DType, shape: &[usize], places: Option<Range<usize>>) -> Self {
         let (&length, rows) = shape.split_last().expect("the operand has an axis");
-        Self { dtype, rows: rows.iter().product(), length }
+        let places = places.map_or(0..length, |places| places.start..places.end.min(length));
+        Self { dtype, rows: rows.iter().product(), length, places }
     }
 
     /// Maps stored bits to integers of the same width that order as the elements do.
@@ -41,31 +45,84 @@ impl Argsort {
     unsafe fn sort<T, Key>(&self, x: *const u8, positions: *mut u8) -> Result<()>
     where
         T: Copy + Into<u64>,
-        Key: Copy + Ord + From<u64> + Into<u128> + Shl<usize, Output = Key> + BitOr<Output = Key>,
+        Key: Copy
+            + Ord
+            + Not<Output = Key>
+            + From<u64>
+            + Into<u128>
+            + Shl<usize, Output = Key>
+            + BitOr<Output = Key>,
     {
         let (x, positions) = (Shared::<T>::new(x), Shared::<i64>::new(positions));
         let (length, rank, half) = (self.length, self.ranking(), 4 * size_of::<Key>());
-        let cost = 8 * length * (length.ilog2() as usize + 1);
-        Batch { items: self.rows, cost, scratch: length * size_of::<Key>() }.run(
-            &|rows, scratch| {
-                for start in rows.map(|row| row * length) {
-                    // SAFETY: the row is this task's own, and the keys are written before they are read.
-                    unsafe {
-                        let keys = scratch.cast::<Key>();
-                        for i in 0..length {
-                            let rank = Key::from(rank(x.at(start + i).read().into()));
-                            keys.add(i).write(rank << half | Key::from(i as u64));
-                        }
-                        let keys = slice::from_raw_parts_mut(keys, length);
-                        keys.sort_unstable();
-                        for (i, &key) in keys.iter().enumerate() {
-                            positions.at(start + i).write((key.into() & ((1 << half) - 1)) as i64);
-                        }
-                    }
+        let Range { start: first, end } = self.places;
+        let cost = 8 * length * (self.places.len().max(1).ilog2() as usize + 1);
+        let sort_row = |start: usize, scratch: *mut u8| {
+            // SAFETY: the row and the scratch are this task's own.
+            let (row, room) = unsafe {
+                (
+                    slice::from_raw_parts(x.at(start), length),
+                    slice::from_raw_parts_mut(scratch.cast(), length),
+                )
+            };
+            let keys =
+                row.iter().zip(0..).map(|(&x, i)| Key::from(rank(x.into())) << half | Key::from(i));
+            let write = |(place, key): (usize, Key)| {
+                // SAFETY: the place is within the row.
+                unsafe {
+                    positions.at(start + place).write((key.into() & ((1 << half) - 1)) as i64)
                 }
-            },
-        )
+            };
+            if end <= length - first {
+                let keys = arranged(least(keys, end, room), first..end);
+                (first..end).zip(keys.iter().copied()).for_each(write);
+            } else {
+                // The places are nearer the top, so the order is turned round.
+                let count = length - first;
+                let keys = arranged(least(keys.map(Key::not), count, room), length - end..count);
+                (first..end).rev().zip(keys.iter().map(|&key| !key)).for_each(write);
+            }
+        };
+        let rows = if first < end { self.rows } else { 0 };
+        Batch { items: rows, cost, scratch: length * size_of::<Key>() }
+            .run(&|rows, scratch| rows.for_each(|row| sort_row(row * length, scratch)))
     }
+}
+
+/// Gives the least `count` of the keys, in no order and perhaps among others. Once a few are known,
+/// nearly all the rest cost one comparison.
+fn least<Key: Copy + Ord>(
+    keys: impl Iterator<Item = Key>,
+    count: usize,
+    room: &mut [MaybeUninit<Key>],
+) -> &mut [Key] {
+    let (mut held, mut bound) = (0, None);
+    for key in keys {
+        if bound.is_some_and(|bound| key > bound) {
+            continue;
+        }
+        room[held].write(key);
+        held += 1;
+        if held == 2 * count + 16 {
+            // SAFETY: so many keys have been written.
+            bound = Some(*unsafe { room[..held].assume_init_mut() }.select_nth_unstable(count).1);
+            held = count;
+        }
+    }
+    // SAFETY: as above.
+    unsafe { room[..held].assume_init_mut() }
+}
+
+/// The keys that a sort would put at `places`.
+fn arranged<Key: Copy + Ord>(keys: &mut [Key], places: Range<usize>) -> &[Key] {
+    if places.end < keys.len() {
+        keys.select_nth_unstable(places.end);
+    }
+    if places.start > 0 {
+        keys[..places.end].select_nth_unstable(places.start);
+    }
+    keys[places.clone()].sort_unstable();
+    &keys[places]
 }
 
 impl Kernel for Argsort {

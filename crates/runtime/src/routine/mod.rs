@@ -33,6 +33,11 @@ trait Kernel: Send + Sync {
 impl Routine {
     /// Plans an `Argsort`, `Factor` or `Hartley` op for operands of concrete types.
     pub fn new(op: &Op, operands: &[&Type]) -> Result<Self> {
+        Self::partial(op, operands, None)
+    }
+
+    /// As [`Routine::new`], but a sort fills only the given `places` of each row.
+    pub fn partial(op: &Op, operands: &[&Type], places: Option<Range<usize>>) -> Result<Self> {
         let operands: Vec<Type> = operands.iter().map(|&ty| ty.clone()).collect();
         let concrete = |ty: &Type| {
             let sizes = ty.sizes().ok_or_else(|| error!(Internal, "{ty} has unknown sizes"))?;
@@ -46,7 +51,9 @@ impl Routine {
         let results = results.collect::<Result<Vec<_>>>()?;
         let shapes = operands.iter().map(concrete).collect::<Result<Vec<_>>>()?;
         let kernel: Arc<dyn Kernel> = match (op, &shapes[..]) {
-            (Op::Argsort, [(dtype, shape)]) => Arc::new(argsort::Argsort::new(*dtype, shape)),
+            (Op::Argsort, [(dtype, shape)]) => {
+                Arc::new(argsort::Argsort::new(*dtype, shape, places))
+            }
             (Op::Factor(factor), [(dtype, a), rest @ ..]) => {
                 factor::plan(*factor, *dtype, a, rest.first().map(|b| &b.1[..]))
             }

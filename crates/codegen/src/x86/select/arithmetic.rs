@@ -103,11 +103,23 @@ impl Selector<'_> {
 
     /// The sum keeps its register, or a tile that fills the registers would spill.
     pub(super) fn dot_halves(&mut self, shape: Shape, [a, b, sum]: [Source; 3]) -> VReg {
+        if self.vnni {
+            return self.dot(Mnemonic::Vpdpwssd, shape, [a, b, sum]);
+        }
         let size = shape.size();
         let factors = [self.in_register(a, shape), self.anywhere_whole(b, shape, size)];
         let products = Arg::Use(self.vector(size, Mnemonic::Vpmaddwd, &factors), size);
         let (old, new) = (self.register(sum, shape), self.fresh(VECTOR));
         self.push(Op::Plain(Vpaddd), [Arg::Update { old, new, size }, Arg::Ditto, products]);
+        new
+    }
+
+    /// Always on whole `zmm` registers, since the shorter encodings belong to another extension.
+    pub(super) fn dot(&mut self, mnemonic: Mnemonic, shape: Shape, operands: [Source; 3]) -> VReg {
+        let [a, b, old] = operands.map(|operand| self.register(operand, shape));
+        let (new, size) = (self.fresh(VECTOR), 64);
+        let args = [Arg::Update { old, new, size }, Arg::Use(a, size), Arg::Use(b, size)];
+        self.push(Op::Plain(mnemonic), args);
         new
     }
 

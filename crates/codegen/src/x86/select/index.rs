@@ -11,6 +11,7 @@ use super::{Selector, Shape, Shared, XMM};
 use crate::x86::allocate::{RAX, RDX};
 use crate::x86::assembler::Immediate;
 use crate::x86::machine::{Arg, GENERAL, Op, Place};
+use crate::x86::pool::pack;
 
 impl Selector<'_> {
     /// Leaves the flags alone, as `xor` would not.
@@ -55,7 +56,8 @@ impl Selector<'_> {
     }
 
     pub(super) fn index(&mut self, op: IndexOp, mut a: Var, mut b: Var) -> VReg {
-        if !matches!(op, IndexOp::Sub | IndexOp::Div) && self.constant(a).is_some() {
+        if !matches!(op, IndexOp::Sub | IndexOp::Div | IndexOp::Clamp) && self.constant(a).is_some()
+        {
             (a, b) = (b, a);
         }
         let (x, known) = (self.value(a), self.constant(b));
@@ -92,6 +94,17 @@ impl Selector<'_> {
                     self.double_width(Div, &[divisor, Arg::Reads(x, RAX), Arg::Reads(high, RDX)])[0]
                 }
             },
+            IndexOp::Clamp => {
+                // The rare path overwrites the value before it reads the bound, so the two must not
+                // share a register.
+                let greatest = match small {
+                    Some(greatest) => Arg::signed(greatest),
+                    None => self.pooled(pack(8, [known.expect("the bound is a constant")])),
+                };
+                let new = self.fresh(GENERAL);
+                self.push(Op::Clamp, [Arg::Update { old: x, new, size: 8 }, greatest]);
+                new
+            }
             IndexOp::Min | IndexOp::Max => {
                 // Overwrites `b`, which is more often a constant made for the purpose.
                 let y = self.value(b);

@@ -1,16 +1,17 @@
 //! Moves lanes within and between vectors.
 
 use iced_x86::Mnemonic::{
-    Vbroadcastsd, Vbroadcastss, Vextractf32x4, Vextractf32x8, Vextractf128, Vinsertf32x4,
-    Vinsertf32x8, Vinsertf128, Vinsertps, Vmovddup, Vmovhps, Vmovups, Vperm2f128, Vpermilps,
-    Vpermpd, Vpermps, Vshuff32x4, Vshufps, Vunpckhpd, Vunpckhps, Vunpcklpd, Vunpcklps,
+    self, Vblendmps, Vblendps, Vbroadcastsd, Vbroadcastss, Vextractf32x4, Vextractf32x8,
+    Vextractf128, Vinsertf32x4, Vinsertf32x8, Vinsertf128, Vinsertps, Vmovddup, Vmovhps, Vmovups,
+    Vperm2f128, Vpermilps, Vpermpd, Vpermps, Vpermt2ps, Vshuff32x4, Vshufps, Vunpckhpd, Vunpckhps,
+    Vunpcklpd, Vunpcklps,
 };
 use regalloc2::VReg;
 use smallvec::SmallVec;
 use tensure_lower::kernel::{Expr, Var};
 
 use super::{Selector, Shape, Shared, XMM};
-use crate::x86::machine::Arg;
+use crate::x86::machine::{Arg, Op, Place, VECTOR};
 use crate::x86::pool::pack;
 
 /// For each unit of a result, the unit of the operand that it takes.
@@ -31,6 +32,32 @@ fn factor(pattern: &[usize], group: usize) -> Option<(Pattern, Pattern)> {
     let within: Pattern = pattern[..group].iter().map(|source| source % group).collect();
     let product = (0..pattern.len()).map(|i| among[i / group] * group + within[i % group]);
     product.eq(pattern.iter().copied()).then_some((among, within))
+}
+
+/// A pattern of lanes as one of four-byte units, over whole registers.
+fn in_units(lanes: &[u8], shape: Shape) -> Pattern {
+    let (units, all) = (shape.lane.bytes() / 4, shape.size() / 4);
+    let first_unit = |lane: usize| lane / shape.lanes * all + lane % shape.lanes * units;
+    let source = |i: usize| lanes.get(i / units).map_or(i, |&l| first_unit(l.into()) + i % units);
+    (0..all).map(source).collect()
+}
+
+/// The instructions with an immediate that could bring the `wanted` units of two registers into
+/// one, the cheapest first, each with the units that it leaves.
+fn merges(wanted: &[usize]) -> impl Iterator<Item = (Mnemonic, Arg, Pattern)> {
+    let all = wanted.len();
+    let sides: Pattern = (0..all).map(|i| usize::from(wanted.contains(&(all + i)))).collect();
+    let blend = (Vblendps, selector(1, &sides), (0..all).map(|i| sides[i] * all + i).collect());
+    let ends = |side: usize, place: &dyn Fn(usize) -> usize| {
+        let places = wanted.iter().filter(|&unit| unit / all == side).map(|unit| place(unit % all));
+        [places.clone().min().unwrap_or(0), places.max().unwrap_or(0)]
+    };
+    let within = [0, 1].map(|side| ends(side, &|unit| unit % 4)).concat();
+    let pairs = (0..all).map(|i| i % 4 / 2 * all + i / 4 * 4 + within[i % 4]).collect();
+    let blocks = [0, 1].map(|side| 2 * side + ends(side, &|unit| unit / 4)[0]);
+    let halves =
+        (Vperm2f128, selector(4, &blocks), (0..8).map(|i| blocks[i / 4] * 4 + i % 4).collect());
+    [blend, (Vshufps, selector(2, &within), pairs)].into_iter().chain((all == 8).then_some(halves))
 }
 
 impl Selector<'_> {
@@ -148,14 +175,55 @@ impl Selector<'_> {
         }
     }
 
-    pub(super) fn shuffle(&mut self, x: Var, lanes: &[u8]) -> VReg {
-        let shape = self.shape(x);
-        let (x, size, units) = (self.value(x), shape.size(), shape.lane.bytes() / 4);
-        // In units of four bytes, over the whole register.
-        let source = |i: usize| lanes.get(i / units).map_or(i, |&l| l as usize * units + i % units);
-        let pattern: Pattern = (0..size / 4).map(source).collect();
+    pub(super) fn pick(&mut self, a: Var, b: Var, lanes: &[u8]) -> VReg {
+        let (size, pattern) = (self.shape(a).size(), in_units(lanes, self.shape(a)));
+        let [a, b] = [a, b].map(|x| self.value(x));
+        if self.avx512 {
+            return self.pick_by_table([a, b], size, &pattern);
+        }
+        for (mnemonic, choice, merged) in merges(&pattern) {
+            let place = |source| merged.iter().position(|unit| unit == source);
+            if let Some(places) = pattern.iter().map(place).collect::<Option<Pattern>>() {
+                let x =
+                    self.vector(size, mnemonic, &[Arg::Use(a, size), Arg::Use(b, size), choice]);
+                return self.permute(x, size, &places);
+            }
+        }
+        let (sides, places): (Pattern, Pattern) =
+            pattern.iter().map(|source| (source / pattern.len(), source % pattern.len())).unzip();
+        let [a, b] = [a, b].map(|x| Arg::Use(self.permute(x, size, &places), size));
+        self.vector(size, Vblendps, &[a, b, selector(1, &sides)])
+    }
 
-        let by_blocks = factor(&pattern, 4);
+    fn pick_by_table(&mut self, [a, b]: [VReg; 2], size: usize, pattern: &[usize]) -> VReg {
+        let all = pattern.len();
+        if pattern.iter().map(|source| source % all).eq(0..all) {
+            let sides = pattern.iter().rev().fold(0, |bits, source| 2 * bits + source / all);
+            let sides = Arg::Under(self.mask_of(sides as u64), false);
+            return self.vector(size, Vblendmps, &[sides, Arg::Use(a, size), Arg::Use(b, size)]);
+        }
+        let (table, new) = (self.table(pattern), self.fresh(VECTOR));
+        let args = [Arg::Update { old: a, new, size }, Arg::Use(table, size), Arg::Use(b, size)];
+        self.push(Op::Plain(Vpermt2ps), args);
+        new
+    }
+
+    /// A register with the pattern.
+    fn table(&mut self, pattern: &[usize]) -> VReg {
+        let (size, sources) = (4 * pattern.len(), pattern.iter().map(|&source| source as u64));
+        let offset = self.machine.pool.intern(pack(4, sources));
+        self.share(Shared::Table { offset, size, neighbourhood: self.neighbourhood() }, |this| {
+            this.vector(size, Vmovups, &[Arg::Memory(Place::Pool(offset), size)])
+        })
+    }
+
+    pub(super) fn shuffle(&mut self, x: Var, lanes: &[u8]) -> VReg {
+        let (shape, x) = (self.shape(x), self.value(x));
+        self.permute(x, shape.size(), &in_units(lanes, shape))
+    }
+
+    fn permute(&mut self, x: VReg, size: usize, pattern: &[usize]) -> VReg {
+        let by_blocks = factor(pattern, 4);
         if let Some((among, within)) = &by_blocks
             && (is_identity(among) || is_identity(within))
         {
@@ -163,7 +231,7 @@ impl Selector<'_> {
             return self.permute_within_blocks(x, size, within);
         }
         if size == 32
-            && let Some((among, within)) = factor(&pattern, 2)
+            && let Some((among, within)) = factor(pattern, 2)
             && is_identity(&within)
         {
             return self.vector(size, Vpermpd, &[Arg::Use(x, size), selector(2, &among)]);
@@ -173,11 +241,11 @@ impl Selector<'_> {
             let x = self.permute_blocks(x, size, &among);
             return self.permute_within_blocks(x, size, &within);
         }
-        let sources = self.pooled(pack(4, pattern.iter().map(|&source| source as u64)));
         if pattern.iter().enumerate().all(|(i, source)| source / 4 == i / 4) {
+            let sources = self.pooled(pack(4, pattern.iter().map(|&source| source as u64)));
             return self.vector(size, Vpermilps, &[Arg::Use(x, size), sources]);
         }
-        let sources = self.vector(size, Vmovups, &[sources]);
+        let sources = self.table(pattern);
         self.vector(size, Vpermps, &[Arg::Use(sources, size), Arg::Use(x, size)])
     }
 

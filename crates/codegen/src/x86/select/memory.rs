@@ -39,7 +39,11 @@ fn whole_move(length: usize) -> Option<Mnemonic> {
 impl Selector<'_> {
     /// A mask register with its first `count` bits set.
     fn leading_mask(&mut self, count: usize) -> VReg {
-        let bits = self.pooled(pack(4, [(1 << count) - 1]));
+        self.mask_of((1 << count) - 1)
+    }
+
+    pub(super) fn mask_of(&mut self, bits: u64) -> VReg {
+        let bits = self.pooled(pack(4, [bits]));
         self.define(MASK, 8, Kmovd, &[bits])
     }
 

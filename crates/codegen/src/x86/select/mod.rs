@@ -74,12 +74,19 @@ enum Shared {
         shape: Shape,
         neighbourhood: usize,
     },
+    /// A vector from the pool, likewise.
+    Table {
+        offset: i32,
+        size: usize,
+        neighbourhood: usize,
+    },
 }
 
 struct Selector<'a> {
     function: &'a Function,
     usage: Usage<'a>,
     avx512: bool,
+    vnni: bool,
     machine: Machine,
     /// The register of each variable that has been computed.
     values: Vec<Option<VReg>>,
@@ -97,6 +104,7 @@ pub fn select(function: &Function, isa: Isa) -> Machine {
         function,
         usage: Usage::of(function),
         avx512: isa == Isa::Avx512,
+        vnni: isa.target().dots_bytes,
         machine: Machine { insts, args, vector_bytes: XMM, ..Machine::default() },
         values: vec![None; vars],
         shared: FxHashMap::default(),
@@ -221,6 +229,7 @@ impl<'a> Selector<'a> {
             Expr::Extract(x, lane) => self.slice(x, lane, self.shape(var)),
             Expr::Assemble(ref parts) => self.assemble(parts, self.shape(var)),
             Expr::Shuffle(x, ref pattern) => self.shuffle(x, pattern),
+            Expr::Pick(a, b, ref pattern) => self.pick(a, b, pattern),
             Expr::Half(x, upper) => {
                 let shape = self.shape(var);
                 self.slice(x, if upper { shape.lanes } else { 0 }, shape)
@@ -235,6 +244,9 @@ impl<'a> Selector<'a> {
             }
             Expr::DotHalves(a, b, sum) => {
                 self.dot_halves(self.shape(var), [a, b, sum].map(Into::into))
+            }
+            Expr::DotBytes(a, b, sum) => {
+                self.dot(Mnemonic::Vpdpbusd, self.shape(var), [a, b, sum].map(Into::into))
             }
             Expr::Compare(op, a, b) => self.compare(op, self.shape(a), a.into(), b.into()),
             Expr::Select(mask, then, otherwise) => {

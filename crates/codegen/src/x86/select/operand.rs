@@ -140,12 +140,15 @@ impl Selector<'_> {
         }
     }
 
+    pub(super) fn neighbourhood(&self) -> usize {
+        self.machine.insts.len() / NEIGHBOURHOOD
+    }
+
     /// The two sources of a lane-by-lane instruction.
     pub(super) fn pair(&mut self, shape: Shape, read: usize, a: Source, b: Source) -> [Arg; 2] {
         let a = match self.known(a) {
             Some(bits) => {
-                let neighbourhood = self.machine.insts.len() / NEIGHBOURHOOD;
-                let key = Shared::Repeated { bits, shape, neighbourhood };
+                let key = Shared::Repeated { bits, shape, neighbourhood: self.neighbourhood() };
                 self.share(key, |this| this.repeated(bits, shape))
             }
             None => self.register(a, shape),

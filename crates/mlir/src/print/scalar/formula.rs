@@ -20,6 +20,7 @@ const PLAIN: kernel::Target = kernel::Target {
     vector_registers: 16,
     splits_floats: false,
     converts_f16: false,
+    dots_bytes: false,
 };
 
 pub fn formula<'w>(op: Elementwise, args: &[Var<'w>]) -> Var<'w> {
