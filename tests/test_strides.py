@@ -86,3 +86,35 @@ def test_a_sort_that_is_read_in_part_is_right_there(part, axis, dtype):
     same(ts.jit(lambda x: tnp.sort(x, axis)[part])(x), np.sort(x, axis)[part])
     ends = ts.jit(lambda x: (tnp.sort(x, axis)[part], tnp.sort(x, axis)[-1:, -1:]))(x)
     agree(ends, (np.sort(x, axis)[part], np.sort(x, axis)[-1:, -1:]), 0)
+
+
+@pytest.mark.parametrize("channels", [2, 3, 5, 20])
+def test_pixels_are_padded_as_rows_of_channels(channels):
+    def edges(xp, u):
+        left, right = (xp.pad(u, [(0, 0), widths, (0, 0)]) for widths in [(2, 0), (0, 2)])
+        return left - 2 * right + xp.pad(u[1:], [(1, 0), (1, 1), (0, 0)])
+
+    for shape in [(5, 37), (130, 211)]:
+        u = numbered(*shape, channels, dtype=f32)
+        same(ts.jit(lambda u: edges(tnp, u))(u), edges(np, u))
+
+
+def test_work_on_a_transposed_array_is_stored_as_that_lies():
+    def centred(xp, x):
+        y = xp.transpose(x, (2, 0, 1))
+        y = (y - xp.max(y, axis=1, keepdims=True)) * y
+        return y, xp.sum(y, axis=2), xp.min(y, axis=(0, 2))
+
+    x = numbered(31, 9, 70, dtype=f64)
+    agree(ts.jit(lambda x: centred(tnp, x))(x), centred(np, x), 0)
+
+
+@pytest.mark.parametrize("shape", [(7, 33), (203, 101), (30, 2011)])
+def test_folds_along_and_across_rows(shape):
+    def folds(a):
+        repeated = np.broadcast_to(a[:, :1], a.shape)
+        running = np.cumsum(a, axis=1), *(np.maximum.accumulate(repeated, i) for i in (0, 1))
+        return a @ a[0], a[:, 0] @ a, np.convolve(a.ravel(), a[0, :9], "valid"), running
+
+    a = numbered(*shape, dtype=f64)
+    agree(ts.jit(folds)(a), folds(a), 0)

@@ -12,6 +12,9 @@ use crate::buffer::BufferId;
 use crate::index::{Atom, Index};
 use crate::scalar;
 
+/// A row of this many points fills vectors well enough by itself.
+const MOST_JOINED_ROW: i64 = 64;
+
 /// An element of a buffer. A read may stray outside it, where a [`Term::Within`] discards the value.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Access {
@@ -375,10 +378,35 @@ impl Nest {
 
     /// Drops the axes of extent 1 from `first` on, and joins those that every index walks as one.
     pub fn coalesced(mut self, first: usize) -> Nest {
-        while let Some((gone, into)) = self.needless_axis(first) {
-            self = self.without_axis(gone, into);
+        loop {
+            while let Some((gone, into)) = self.needless_axis(first) {
+                self = self.without_axis(gone, into);
+            }
+            match self.with_joinable_bounds(first) {
+                Some(nest) => self = nest,
+                None => return self,
+            }
         }
-        self
+    }
+
+    /// Restates the bounds on some axis as bounds on it and the axis inside it together, if
+    /// nothing else keeps the two apart: a pad of pixels is a pad of their channels in a row.
+    fn with_joinable_bounds(&self, first: usize) -> Option<Nest> {
+        let is_bounded = |&axis: &usize| {
+            self.terms().any(|(_, term)| matches!(term, Term::Within(at, _) if at.depends_on(axis)))
+        };
+        let inner = self.extents.len().checked_sub(1).filter(|_| !self.is_ordered())?;
+        let extent = self.extents[inner];
+        (first..inner).filter(|_| extent < MOST_JOINED_ROW).filter(is_bounded).find_map(|outer| {
+            let mut nest = Nest::new(self.extents.clone());
+            nest.absorb(self, |nest, term, dtype| match term {
+                Term::Within(at, len) if at.stride(outer) == Some(1) && !at.depends_on(inner) => {
+                    nest.add(Term::Within(at * extent + Index::axis(inner), len * extent), dtype)
+                }
+                term => nest.add(term, dtype),
+            });
+            nest.adjoin(outer, inner).then_some(nest)
+        })
     }
 
     /// Drops an axis, whose steps the axis `into` takes over unless it has only one.

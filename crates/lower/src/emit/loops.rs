@@ -76,7 +76,7 @@ impl Emitter<'_> {
             let nest = nest.clone().without_divisions(first).coalesced(first);
             let vector = schedule::vector_axis(&nest, first, self.buffers, self.target);
             let (nest, afterwards) = self.stage(nest, origin, vector);
-            let (nest, vector) = schedule::jammed(nest, first, vector);
+            let (nest, vector) = schedule::jammed(nest, first, vector, self.buffers);
             self.walk(&nest, origin, vector);
             afterwards.iter().for_each(|nest| self.nest(nest, origin));
         }
@@ -132,7 +132,7 @@ impl Emitter<'_> {
     fn walk(&mut self, nest: &Nest, origin: &Point, vector: Option<(usize, usize)>) {
         let first = origin.coordinates.len();
         let across = vector.and_then(|vector| schedule::across(nest, first, vector, self.buffers));
-        let loops = schedule::loops(nest, first, vector, across, self.target);
+        let loops = schedule::loops(nest, first, vector, across, self.buffers, self.target);
         let level = |output: &Output| match output.mode {
             Mode::Running(..) => loops.len() - 1,
             _ => {

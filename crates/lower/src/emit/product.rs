@@ -31,6 +31,8 @@ const PARTS: usize = 8;
 /// passes so shallow that memory sees a few streams.
 const MOST_SWEEPING_BANDS: i64 = 3;
 const SWEEP_DEPTH: i64 = 16;
+/// Rows that are not evenly spaced take a general register each.
+const MOST_ROW_POINTERS: i64 = 8;
 
 /// The three matrices over the split axes, and where the loops stand.
 #[derive(Clone)]
@@ -143,7 +145,8 @@ impl Emitter<'_> {
         let dtype = self.buffers[right.buffer].dtype;
         let bytes = dtype.bytes() as i64;
         let vectors = |width: i64| count(width * bytes, self.target.vector_bytes as i64);
-        let most_rows = |width| matrix::tile_rows(self.target, vectors(width));
+        let pointers = if left.at.stride(m).is_some() { i64::MAX } else { MOST_ROW_POINTERS };
+        let most_rows = |width| matrix::tile_rows(self.target, vectors(width)).min(pointers);
         let mut width = matrix::panel_width(self.target, dtype).min(breadth);
         let is_large = self.buffers[right.buffer].bytes() as i64 > BLOCK_BYTES;
         let is_swept = is_large

@@ -35,6 +35,15 @@ struct Stream {
     bytes_per_step: i64,
 }
 
+impl Grid {
+    /// A short last vector takes half a register, which some processors handle twice as fast.
+    fn lanes_for(&self, count: usize) -> usize {
+        let is_halved =
+            self.lane.is_float() && self.lanes * self.lane.bytes() == 64 && 2 * count <= self.lanes;
+        if is_halved { self.lanes / 2 } else { self.lanes }
+    }
+}
+
 impl Emitter<'_> {
     fn span(&mut self, address: Address, offset: i64, grid: &Grid, count: usize) -> Span {
         Span { address: self.b.displace(address, offset), bytes: grid.lane.bytes(), count }
@@ -69,7 +78,8 @@ impl Emitter<'_> {
                 .for_each(|offset| self.prefetch(result, row * step(&tile.result, ROW) + offset));
         }
         let zero = self.b.bits(grid.lane, 0);
-        let zeros = vec![self.b.splat(zero, lanes); cells.len()];
+        let zeros: Vec<_> =
+            cells.iter().map(|cell| self.b.splat(zero, grid.lanes_for(cell.1))).collect();
         let mut sums = self.repeat((0, tile.extent(RUN), 1), &zeros, |emitter, run, sums| {
             let mut tile = tile.clone();
             tile.point.coordinates[tile.base + RUN] =
@@ -81,7 +91,7 @@ impl Emitter<'_> {
         let add_earlier_passes = |emitter: &mut Self| {
             let total = |(&(offset, count), &sum)| {
                 let span = emitter.span(result, offset, &grid, count);
-                let before = emitter.b.define_here(Expr::Load(span), Ty::Vector(grid.lane, lanes));
+                let before = emitter.b.define_here(Expr::Load(span), emitter.b.ty(sum));
                 emitter.b.binary(BinaryOp::Add, sum, before)
             };
             cells.iter().zip(&sums).map(total).collect()
@@ -167,13 +177,26 @@ impl Emitter<'_> {
             emitter.b.define_here(Expr::Load(span), Ty::Vector(grid.lane, lanes))
         };
         let column = |&(offset, count)| {
-            load(self, Address::new(panel, 0), deep * grid.steps[1] + offset, count, grid.lanes)
+            load(
+                self,
+                Address::new(panel, 0),
+                deep * grid.steps[1] + offset,
+                count,
+                grid.lanes_for(count),
+            )
         };
         let columns: Vec<_> = grid.vectors.iter().map(column).collect();
         for (row, sums) in sums.chunks_mut(columns.len()).enumerate() {
             let (address, offset) = element(row);
             let element = load(self, address, deep * grid.steps[0] + offset, 1, 1);
+            let wide = self.b.splat(element, self.b.lanes(columns[0]));
             for (sum, &column) in sums.iter_mut().zip(&columns) {
+                let ty = self.b.ty(column);
+                let element = if ty == self.b.ty(wide) {
+                    wide
+                } else {
+                    self.b.define(Expr::Half(wide, false), ty)
+                };
                 *sum = match grid.dtype {
                     DType::I32 => self.b.dot_halves(element, column, *sum),
                     DType::U32 => self.b.dot_bytes(element, column, *sum),

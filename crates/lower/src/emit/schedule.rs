@@ -3,6 +3,7 @@
 
 use tensure_ir::op::Elementwise;
 
+use super::ahead::CACHE_BYTES;
 use super::weave;
 use crate::buffer::Buffers;
 use crate::kernel::Target;
@@ -13,10 +14,14 @@ use crate::scalar;
 const SHORT: i64 = 4;
 /// The most instructions that unrolling may bring one loop body to.
 const BODY: i64 = 320;
+/// A body of so few instructions is bound by its loads, or by their latency.
+const LIGHT: i64 = 8;
 /// An access is worth a copy in a better layout if each element is used this often…
 const LEAST_REUSE: i64 = 6;
 /// …and the copy stays in cache.
 const MOST_STAGED_BYTES: i64 = 256 << 10;
+/// How many rows the processor can follow at once.
+const MOST_STREAMS: i64 = 32;
 
 /// One level of the walk. Each trip covers `copies` vectors of `lanes` points.
 #[derive(Clone, Copy, Debug)]
@@ -177,14 +182,33 @@ pub fn is_worth_staging(nest: &Nest, first: usize, access: &Access, buffers: &Bu
         && product(true) <= MOST_STAGED_BYTES / buffers[access.buffer].dtype.bytes() as i64
 }
 
+/// Whether a fold across rows is better taken a few vectors at a time, all the way down, so that
+/// its sums stay in registers. That needs rows which are few, overlap or lie in cache.
+fn goes_in_strips(nest: &Nest, first: usize, along: usize, buffers: &Buffers) -> bool {
+    let is_folded = |&axis: &usize| nest.outputs.iter().all(|output| output.folds(axis));
+    let folded: Vec<_> = (first..nest.extents.len()).filter(is_folded).collect();
+    let is_near = |from: &Access| {
+        let is_far = |&&axis: &&usize| from.at.stride(axis).is_none_or(|stride| stride.abs() > 16);
+        let streams: i64 = folded.iter().filter(is_far).map(|&axis| nest.extents[axis]).product();
+        streams <= MOST_STREAMS || buffers[from.buffer].bytes() <= CACHE_BYTES
+    };
+    folded.iter().any(|&axis| nest.extents[axis] > SHORT)
+        && nest.outputs.iter().all(|output| !output.folds(along))
+        && nest.loads().filter(|from| from.at.depends_on(along)).all(is_near)
+}
+
 /// A light fold down long rows would spend its time loading and storing the row of sums. This
 /// splits a short axis off the folded one, so that several rows are added for each store.
 pub fn jammed(
     nest: Nest,
     first: usize,
     vector: Option<(usize, usize)>,
+    buffers: &Buffers,
 ) -> (Nest, Option<(usize, usize)>) {
-    let Some((along, lanes)) = vector else { return (nest, vector) };
+    let Some((along, lanes)) = vector.filter(|it| !goes_in_strips(&nest, first, it.0, buffers))
+    else {
+        return (nest, vector);
+    };
     let is_folded = |axis| nest.outputs.iter().all(|output| output.folds(axis));
     let is_long_row = nest.extents[along] > 8 * lanes as i64
         && nest.outputs.iter().all(|output| !output.folds(along));
@@ -193,7 +217,7 @@ pub fn jammed(
         .filter(|&axis| is_folded(axis) && nest.extents[axis] > SHORT);
     let mut splits = candidates.flat_map(|axis| (2..=SHORT).rev().map(move |rows| (axis, rows)));
     match splits.find(|&(axis, rows)| nest.extents[axis] % rows == 0) {
-        Some((axis, rows)) if is_long_row && nest.cost() <= 8 => {
+        Some((axis, rows)) if is_long_row && nest.cost() <= LIGHT => {
             (nest.split(axis, rows), Some((along + usize::from(along > axis), lanes)))
         }
         _ => (nest, vector),
@@ -207,6 +231,7 @@ pub fn loops(
     first: usize,
     vector: Option<(usize, usize)>,
     across: Option<Loop>,
+    buffers: &Buffers,
     target: Target,
 ) -> Vec<Loop> {
     let folds = || nest.outputs.iter().filter(|output| matches!(output.mode, Mode::Fold(_)));
@@ -277,9 +302,38 @@ pub fn loops(
             && vectors as i64 * points * cost <= BODY
         {
             outermost.push(Loop { axis, lanes, copies: vectors });
+        } else if across.is_none() && goes_in_strips(nest, first, axis, buffers) {
+            let (folded, kept): (Vec<_>, _) = middle.iter().partition(|it| always_folded(it.axis));
+            let copies =
+                if 2 * copies * sums <= target.vector_registers / 2 && points * cost <= LIGHT {
+                    2 * copies
+                } else {
+                    copies
+                };
+            middle = [kept, vec![Loop { axis, lanes, copies }], folded].concat();
         } else {
+            let mut copies = copies;
+            // Rows that are folded against the same vectors share their loads.
+            if let Some(rows) = middle.last_mut().filter(|rows| !always_folded(rows.axis))
+                && always_folded(axis)
+                && across.is_none()
+                && points * cost <= LIGHT
+                && sums == 1
+                && nest
+                    .loads()
+                    .any(|from| from.at.depends_on(axis) && !from.at.depends_on(rows.axis))
+                && nest.loads().all(|from| buffers[from.buffer].bytes() <= CACHE_BYTES)
+            {
+                (rows.copies, copies) = (4, 2);
+            }
             middle.push(Loop { axis, lanes, copies });
         }
+    } else if let Some(rows) = middle.last_mut()
+        && nest.outputs.iter().all(|output| matches!(output.mode, Mode::Running(..)))
+        && cost <= LIGHT
+    {
+        // One running fold waits for each of its own steps.
+        rows.copies = 4;
     }
     [outermost, middle, innermost].concat()
 }

@@ -1,6 +1,6 @@
 //! Elementwise ops: folds constants, and does the work on the smallest arrays that it can.
 
-use tensure_ir::op::{Binary, Elementwise};
+use tensure_ir::op::{Binary, Elementwise, inverse};
 use tensure_ir::{DType, Op, Result, Scalar, Shape, Value};
 
 use super::Preparer;
@@ -43,6 +43,13 @@ impl Preparer<'_> {
         let varying: Vec<_> =
             (0..shape.len()).filter(|axis| sources.iter().any(|s| s.1.contains(axis))).collect();
         if varying.len() == shape.len() {
+            if let Some(places) = self.shared_transpose(args) {
+                let order = inverse(&places);
+                let args = args.iter().map(|&arg| self.transpose(arg, &order));
+                let args = args.collect::<Result<Vec<_>>>()?;
+                let inner = self.b.apply(Op::Elementwise(op), &args)?;
+                return self.transpose(inner, &places);
+            }
             return self.in_order(args, |this, args, _| this.b.apply(Op::Elementwise(op), args));
         }
         let small: Shape = varying.iter().map(|&axis| shape[axis].clone()).collect();

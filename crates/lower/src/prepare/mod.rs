@@ -13,7 +13,7 @@ mod overlap;
 mod view;
 
 use rustc_hash::FxHashSet;
-use tensure_ir::op::{Layout, Source};
+use tensure_ir::op::{Layout, Monoid, Source};
 use tensure_ir::{Builder, Dim, Node, Op, Program, Result, Value};
 
 use crate::kernel::Target;
@@ -83,6 +83,12 @@ impl Preparer<'_> {
             Op::Layout(layout) => self.view(layout.clone(), args[0]),
             Op::Reduce { monoid, axes } => {
                 self.widened(args, |this, x| this.reduce(*monoid, x[0], axes))
+            }
+            // The running extreme of a repeated number is that number.
+            Op::Cumulative { monoid: Monoid::Max | Monoid::Min, axis, .. }
+                if !self.unbroadcast(args[0]).1.contains(axis) =>
+            {
+                Ok(args[0])
             }
             Op::Cumulative { .. } => self.widened(args, |this, x| this.b.apply(node.op.clone(), x)),
             Op::Contract(axes) => self.widened(args, |this, x| this.contract(axes, x[0], x[1])),

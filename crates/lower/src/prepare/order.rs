@@ -34,6 +34,20 @@ impl Preparer<'_> {
         }
     }
 
+    /// The transpose that each operand is, but for those that are broadcast. An op on them is best
+    /// stored as they lie.
+    pub(super) fn shared_transpose(&self, args: &[Value]) -> Option<Vec<usize>> {
+        let mut views = args.iter().filter_map(|&arg| match &self.b.producer(arg).op {
+            Op::Layout(Layout::Broadcast { .. }) => None,
+            Op::Layout(Layout::Transpose(places)) if !self.laid_out.contains(&arg) => {
+                Some(Some(places))
+            }
+            _ => Some(None),
+        });
+        let first = views.next()??;
+        views.all(|view| view == Some(first)).then(|| first.clone())
+    }
+
     /// The reverse of [`Preparer::in_memory`].
     pub(super) fn lay_out(&mut self, inner: Value, places: &[usize]) -> Result<Value> {
         let x = self.transpose(inner, places)?;
@@ -59,13 +73,19 @@ impl Preparer<'_> {
     }
 
     pub(super) fn reduce(&mut self, monoid: Monoid, x: Value, axes: &[usize]) -> Result<Value> {
-        let Some((inner, places)) = self.in_memory(x) else {
+        let Node { op: Op::Layout(Layout::Transpose(places)), args, .. } = self.b.producer(x)
+        else {
             return self.b.reduce(monoid, x, axes);
         };
+        let (inner, places) = (args[0], places.clone());
         let folded = sorted(axes.iter().map(|&axis| places[axis]), |&place| place);
         let kept: Vec<_> = places.into_iter().filter(|place| !folded.contains(place)).collect();
         let inner = self.b.reduce(monoid, inner, &folded)?;
-        self.lay_out(inner, &ranks(&kept))
+        if self.laid_out.contains(&x) {
+            self.lay_out(inner, &ranks(&kept))
+        } else {
+            self.transpose(inner, &ranks(&kept))
+        }
     }
 
     /// The view of `x`, if that is laid out and the view can keep its order.

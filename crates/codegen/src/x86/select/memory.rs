@@ -11,7 +11,7 @@ use iced_x86::Mnemonic::{
 use regalloc2::VReg;
 use tensure_lower::kernel::{Address, BinaryOp, Expr, Span, Var};
 
-use super::{Selector, Shape, XMM};
+use super::{Selector, Shape, Shared, XMM};
 use crate::x86::machine::{Arg, MASK, Place};
 use crate::x86::pool::pack;
 
@@ -43,8 +43,10 @@ impl Selector<'_> {
     }
 
     pub(super) fn mask_of(&mut self, bits: u64) -> VReg {
-        let bits = self.pooled(pack(4, [bits]));
-        self.define(MASK, 8, Kmovd, &[bits])
+        self.share(Shared::Mask { bits, neighbourhood: self.neighbourhood() }, |this| {
+            let bits = this.pooled(pack(4, [bits]));
+            this.define(MASK, 8, Kmovd, &[bits])
+        })
     }
 
     /// The masked move for `length` bytes, and its mask.

@@ -74,6 +74,11 @@ enum Shared {
         shape: Shape,
         neighbourhood: usize,
     },
+    /// A mask register with these bits, likewise.
+    Mask {
+        bits: u64,
+        neighbourhood: usize,
+    },
     /// A vector from the pool, likewise.
     Table {
         offset: i32,
