@@ -149,3 +149,15 @@ def test_matrix_products_are_exact_on_small_integers(m, k, n, flips):
 def test_a_fused_function_has_no_tensor_temporary_however_it_is_wrapped(f, wrap):
     x = normal(2, 50_000, dtype=f32)
     assert compiled(wrap(ts.fuse(f)), x).stats.temporary_bytes < x.nbytes / 50
+
+
+def test_the_heads_of_a_long_attention_keep_tiles_of_their_own():
+    def attend(x, w):
+        heads = (x + 1).reshape(700, 12, 16).swapaxes(0, 1)
+        mixed = ts.nn.softmax(heads @ heads.swapaxes(1, 2) / 16) @ heads
+        return mixed.swapaxes(0, 1).reshape(700, 192) @ w
+
+    x, w = normal(700, 192, dtype=f32), normal(192, 192, dtype=f32)
+    native = ts.trace(attend, x, w).compile()
+    close(native(x, w), ts.jit(attend)(x.astype(float), w.astype(float)), 1e-3)
+    assert native.stats.temporary_bytes < 12 * 700 * 700 * 4 / 6

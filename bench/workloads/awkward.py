@@ -89,6 +89,65 @@ def transformer_grad(c: Contender, r: Sampler) -> Case:
     return c.grad(loss), [[r(*shape) / 16 for shape in shapes], r(batch, length, size)]
 
 
+@workload
+def matrix_vector(c: Contender, r: Sampler) -> Case:
+    return lambda a, x: a @ x, [r(3001, 2003), r(2003)]
+
+
+@workload
+def few_rows_matmul(c: Contender, r: Sampler) -> Case:
+    return lambda x, a: x @ a, [r(7, 1500), r(1500, 2003)]
+
+
+@workload
+def unit_vectors(c: Contender, r: Sampler) -> Case:
+    return lambda x: x / c.xp.sqrt(c.xp.sum(x * x, axis=-1, keepdims=True)), [r(500_009, 3)]
+
+
+@workload
+def rotary_embedding(c: Contender, r: Sampler) -> Case:
+    def rotate(x: Any, angles: Any) -> Any:
+        even, odd, cos, sin = x[..., ::2], x[..., 1::2], c.xp.cos(angles), c.xp.sin(angles)
+        pairs = c.xp.stack([even * cos - odd * sin, even * sin + odd * cos], axis=-1)
+        return pairs.reshape(x.shape)
+
+    return rotate, [r(4, 12, 333, 64), r(333, 32)]
+
+
+@workload
+def periodic_laplacian(c: Contender, r: Sampler) -> Case:
+    def laplacian(u: Any) -> Any:
+        return sum(c.xp.roll(u, shift, axis) for shift in (1, -1) for axis in range(3)) - 6 * u
+
+    return laplacian, [r(101, 103, 105)]
+
+
+@workload
+def total_variation_grad(c: Contender, r: Sampler) -> Case:
+    def variation(image: Any) -> Any:
+        down, across = image[1:, :-1] - image[:-1, :-1], image[:-1, 1:] - image[:-1, :-1]
+        return c.xp.sum(c.xp.sqrt(down**2 + across**2 + 1e-3))
+
+    return c.grad(variation), [r(700, 701, 3)]
+
+
+@workload
+def table_lookup(c: Contender, r: Sampler) -> Case:
+    at = (np.abs(r(1_000_003, dtype="f8")) * 1e7).astype("i8") % 50_000
+    return lambda table, at: c.xp.exp(table[at]), [r(50_000), at]
+
+
+@workload
+def nearest_five(c: Contender, r: Sampler) -> Case:
+    return lambda gaps: c.xp.argsort(gaps, stable=True)[:, :5], [r(200, 5003)]
+
+
+@workload
+def linear_solve(c: Contender, r: Sampler) -> Case:
+    matrix = r(601, 601, dtype="f8") + 60 * np.eye(601)
+    return lambda a, b: c.xp.linalg.solve(a, b), [matrix, r(601, 90, dtype="f8")]
+
+
 @looping_workload
 def heat_grad(c: Contender, r: Sampler) -> Case:
     def loss(start: Any, rates: Any) -> Any:

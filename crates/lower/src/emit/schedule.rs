@@ -192,7 +192,7 @@ fn goes_in_strips(nest: &Nest, first: usize, along: usize, buffers: &Buffers) ->
         let streams: i64 = folded.iter().filter(is_far).map(|&axis| nest.extents[axis]).product();
         streams <= MOST_STREAMS || buffers[from.buffer].bytes() <= CACHE_BYTES
     };
-    folded.iter().any(|&axis| nest.extents[axis] > SHORT)
+    folded.iter().map(|&axis| nest.extents[axis]).product::<i64>() > SHORT
         && nest.outputs.iter().all(|output| !output.folds(along))
         && nest.loads().filter(|from| from.at.depends_on(along)).all(is_near)
 }

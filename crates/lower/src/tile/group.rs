@@ -101,13 +101,17 @@ impl Group {
         if cuts.is_empty() || most_tiles(&cuts) < needed[0].max(needed[1]).min(ENOUGH_TILES) {
             return None;
         }
-        // A group that gives up one of its cuts may have to read its operands far more often.
+        // A group that gives up one of its cuts may have to read its operands far more often,
+        // or to take all the heads of an attention at once.
         if self.cuts.len().max(next.cuts.len()) > cuts.len() {
             let nests = self.nests.iter().chain(&next.nests).collect();
             let together =
                 Candidate { nests, cuts: &cuts, work: self.work.saturating_add(next.work) };
             let apart = self.tiling(buffers).traffic.saturating_add(next.tiling(buffers).traffic);
-            if together.tiling(buffers, self.target).traffic > apart.saturating_add(apart / 8) {
+            let has_product = together.nests.iter().any(|nest| nest.is_product);
+            if together.tiling(buffers, self.target).traffic > apart.saturating_add(apart / 8)
+                || has_product && together.overflows(buffers)
+            {
                 return None;
             }
         }

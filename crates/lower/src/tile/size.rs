@@ -31,6 +31,8 @@ pub struct Tiling {
     pub traffic: i64,
     /// The bytes that one tile needs in cache together.
     resident: i64,
+    /// The most bytes that one tile writes to one buffer.
+    written: i64,
 }
 
 /// The nests and cuts of a group, or of one that is being considered.
@@ -80,8 +82,16 @@ impl Candidate<'_> {
         }
     }
 
+    /// Whether even the smallest tile would pass on a block that is far too large for the cache.
+    pub fn overflows(&self, buffers: &Buffers) -> bool {
+        let accesses: Vec<_> = self.nests.iter().map(|nest| nest.accesses()).collect();
+        let least = self.cuts.iter().map(|cut| cut.least).collect();
+        self.measure(&accesses, least, buffers).written > 2 * RESIDENT_PRODUCT_BYTES
+    }
+
     fn measure(&self, accesses: &[Vec<Access>], sizes: Vec<i64>, buffers: &Buffers) -> Tiling {
         let mut each = FxHashMap::<_, (i64, i64)>::default();
+        let mut written = 0;
         for (member, nest) in self.nests.iter().enumerate() {
             let mut extents = nest.extents.clone();
             self.cuts.iter().zip(&sizes).for_each(|(cut, &size)| extents[cut.axes[member]] = size);
@@ -111,6 +121,9 @@ impl Candidate<'_> {
                         }
                         _ => 1,
                     };
+                if nest.outputs.iter().any(|output| output.to == *access) {
+                    written = written.max(bytes);
+                }
                 let resident = if nest.is_product { 0 } else { bytes };
                 let mut traffic = passes * (bytes + runs.min(bytes) * RUN_BYTES);
                 if buffer.bytes() as i64 <= RESIDENT_BYTES && !partials.contains(&access.buffer) {
@@ -127,7 +140,13 @@ impl Candidate<'_> {
             .map(|(cut, size)| (cut.extent + size - 1) / size)
             .product();
         let traffic = tiles.saturating_mul(each.values().map(|bytes| bytes.0).sum());
-        Tiling { sizes, tiles, traffic, resident: each.values().map(|bytes| bytes.1).sum() }
+        Tiling {
+            sizes,
+            tiles,
+            traffic,
+            written,
+            resident: each.values().map(|bytes| bytes.1).sum(),
+        }
     }
 }
 
