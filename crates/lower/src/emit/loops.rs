@@ -11,6 +11,7 @@ use super::Emitter;
 use super::memory::Timing;
 use super::point::{Coordinate, Point, Spread, Squad};
 use super::schedule::{self, Loop};
+use super::vectorize;
 use super::weave::Due;
 use crate::index::Index;
 use crate::kernel::{IndexOp, Structure, Var};
@@ -74,7 +75,7 @@ impl Emitter<'_> {
             self.isolated(|emitter| emitter.product(nest, origin));
         } else {
             let nest = nest.clone().without_divisions(first).coalesced(first);
-            let vector = schedule::vector_axis(&nest, first, self.buffers, self.target);
+            let vector = vectorize::vector_axis(&nest, first, self.buffers, self.target);
             let (nest, afterwards) = self.stage(nest, origin, vector);
             let (nest, vector) = schedule::jammed(nest, first, vector, self.buffers);
             self.walk(&nest, origin, vector);
@@ -95,7 +96,7 @@ impl Emitter<'_> {
         let Some((along, _)) = vector else { return (nest, afterwards) };
         for access in nest.accesses() {
             if matches!(access.at.stride(along), Some(-1..=1))
-                || !schedule::is_worth_staging(&nest, first, &access, self.buffers)
+                || !vectorize::is_worth_staging(&nest, first, &access, self.buffers)
             {
                 continue;
             }
@@ -131,7 +132,7 @@ impl Emitter<'_> {
 
     fn walk(&mut self, nest: &Nest, origin: &Point, vector: Option<(usize, usize)>) {
         let first = origin.coordinates.len();
-        let across = vector.and_then(|vector| schedule::across(nest, first, vector, self.buffers));
+        let across = vector.and_then(|vector| vectorize::across(nest, first, vector, self.buffers));
         let loops = schedule::loops(nest, first, vector, across, self.buffers, self.target);
         let level = |output: &Output| match output.mode {
             Mode::Running(..) => loops.len() - 1,

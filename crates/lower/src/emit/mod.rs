@@ -12,6 +12,7 @@ mod polling;
 mod product;
 mod register_tile;
 mod schedule;
+mod vectorize;
 mod weave;
 
 use rustc_hash::FxHashMap;

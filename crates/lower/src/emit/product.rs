@@ -149,7 +149,9 @@ impl Emitter<'_> {
         let most_rows = |width| matrix::tile_rows(self.target, vectors(width)).min(pointers);
         let mut width = matrix::panel_width(self.target, dtype).min(breadth);
         let is_large = self.buffers[right.buffer].bytes() as i64 > BLOCK_BYTES;
+        // The passes add up one by one, so a sweep has no more of them than a pass has steps.
         let is_swept = is_large
+            && deep <= SWEEP_DEPTH * DEPTH
             && count(height, most_rows(width)) <= MOST_SWEEPING_BANDS
             && right.at.stride(n) == Some(1)
             && right.at.stride(k).is_some_and(|stride| is_spaced(stride, self.target, dtype));

@@ -106,21 +106,20 @@ impl Candidate<'_> {
                 let bytes = runs.saturating_mul(run).min(buffer.len) * buffer.dtype.bytes() as i64;
                 // A product streams its operands. It packs the right one, and reads the left one
                 // once for each block of that. A partial result is read back after a barrier.
-                let passes =
-                    match nest.product() {
-                        _ if partials.contains(&access.buffer) => 3,
-                        Some(_) if access == matrix::operands(nest)[1] => {
-                            if matrix::is_packed(nest) { 1 } else { 3 }
-                        }
-                        Some(Product { n, k, .. })
-                            if access.at.depends_on(k) && bytes > BLOCK_BYTES =>
-                        {
-                            let right =
-                                extents[n] * extents[k].min(DEPTH) * buffer.dtype.bytes() as i64;
-                            (right / BLOCK_BYTES).max(1)
-                        }
-                        _ => 1,
-                    };
+                let passes = match nest.product() {
+                    _ if partials.contains(&access.buffer) => 3,
+                    Some(_) if access == matrix::operands(nest)[1] => {
+                        1 + 2 * i64::from(!matrix::is_packed(nest))
+                    }
+                    Some(Product { n, k, .. })
+                        if access.at.depends_on(k) && bytes > BLOCK_BYTES =>
+                    {
+                        let right =
+                            extents[n] * extents[k].min(DEPTH) * buffer.dtype.bytes() as i64;
+                        (right / BLOCK_BYTES).max(1)
+                    }
+                    _ => 1,
+                };
                 if nest.outputs.iter().any(|output| output.to == *access) {
                     written = written.max(bytes);
                 }
