@@ -161,3 +161,13 @@ def test_the_heads_of_a_long_attention_keep_tiles_of_their_own():
     native = ts.trace(attend, x, w).compile()
     close(native(x, w), ts.jit(attend)(x.astype(float), w.astype(float)), 1e-3)
     assert native.stats.temporary_bytes < 12 * 700 * 700 * 4 / 6
+
+
+@pytest.mark.parametrize("shape", [(3_000_011,), (3001, 1024), (3001, 1003)])
+def test_results_too_large_for_the_cache_arrive_whole(shape):
+    def f(x):
+        return x + x[..., :1], (x * 8).astype(np.int8), np.concatenate([x[:1], -x])
+
+    x = normal(*shape, dtype=f32)
+    for got, want in zip(ts.jit(f)(x), f(x), strict=True):
+        same(got, want)

@@ -1,6 +1,6 @@
 //! Decides where each expression is computed: nowhere, where it stands, or inside its only user.
 
-use tensure_lower::kernel::{Block, Expr, Function, Stmt, Var};
+use tensure_lower::kernel::{Block, Expr, Function, Span, Stmt, Var};
 
 /// The longest chain of expressions inside one user, which bounds the selector's recursion.
 const DEEPEST_CHAIN: u8 = 12;
@@ -120,11 +120,11 @@ impl<'a> Usage<'a> {
                         expr.for_each_operand(|operand| self.read([operand]));
                     }
                 }
-                Stmt::Store(span, value) => {
+                Stmt::Store(Span { address, .. }, value) | Stmt::Stream(address, value) => {
                     self.now.unwritten += 1;
-                    self.read(span.address.operands().chain([*value]));
+                    self.read(address.operands().chain([*value]));
                 }
-                Stmt::Prefetch(address) => self.read(address.operands()),
+                Stmt::Prefetch(address, _) => self.read(address.operands()),
                 Stmt::For { carried, body, .. } => {
                     self.scan_block(body);
                     self.read(carried.iter().map(|value| value.initial));

@@ -37,6 +37,8 @@ pub struct Buffer {
     pub dtype: DType,
     pub len: i64,
     pub home: Home,
+    /// Whether stores to it should pass the cache by.
+    pub is_streamed: bool,
 }
 
 impl Buffer {
@@ -50,7 +52,7 @@ pub struct Buffers(Vec<Buffer>);
 
 impl Buffers {
     pub fn add(&mut self, dtype: DType, len: i64, home: Home) -> BufferId {
-        self.0.push(Buffer { dtype, len, home });
+        self.0.push(Buffer { dtype, len, home, is_streamed: false });
         BufferId::at(self.0.len() - 1)
     }
 

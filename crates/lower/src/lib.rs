@@ -18,6 +18,7 @@ mod promote;
 pub mod scalar;
 mod share;
 mod step;
+mod stream;
 mod tile;
 
 pub use buffer::Home;
@@ -69,6 +70,7 @@ pub fn lower(program: &Program, options: Options, pantry: Pantry) -> Result<Plan
         [prologue, call].into_iter().flat_map(|block| promote::functions(block)),
         &mut buffers,
     );
+    stream::mark(call, &mut buffers);
     let persistent_bytes =
         arena::place(arena::handed_over(prologue, call, &buffers), &mut buffers, Home::Persistent);
     let mut emitted = Emitted::default();

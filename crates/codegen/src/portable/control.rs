@@ -3,7 +3,7 @@
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{F32, F64, I64};
 use cranelift_codegen::ir::{Block as Label, BlockArg, InstBuilder, Type, Value};
-use tensure_lower::kernel::{Block, Carried, Expr, Lane, LaneFunction, Stmt, Var};
+use tensure_lower::kernel::{Block, Carried, Expr, Lane, LaneFunction, Span, Stmt, Var};
 
 use super::{Translator, signature};
 
@@ -44,13 +44,20 @@ impl Translator<'_> {
     fn stmts(&mut self, stmts: &[Stmt]) {
         for stmt in stmts {
             match *stmt {
-                Stmt::Let(_, Expr::Constant(_) | Expr::LaneNumbers) | Stmt::Prefetch(_) => {}
+                Stmt::Let(_, Expr::Constant(_) | Expr::LaneNumbers) | Stmt::Prefetch(..) => {}
                 Stmt::Let(var, ref expr) => {
                     if self.usage.is_used(var) {
                         self.values[var.index()] = Some(self.expression(var, expr));
                     }
                 }
                 Stmt::Store(span, value) => self.store(span, value),
+                Stmt::Stream(address, value) => {
+                    let shape = self.shape(value);
+                    self.store(
+                        Span { address, bytes: shape.lane.bytes(), count: shape.lanes },
+                        value,
+                    );
+                }
                 Stmt::For { counter, start, end, step, ref carried, ref body } => {
                     self.counted_loop(counter, [start, end, step], carried, body);
                 }

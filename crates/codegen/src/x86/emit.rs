@@ -2,8 +2,8 @@
 //! and after them the paths that are rarely taken.
 
 use iced_x86::Mnemonic::{
-    self, And, Call, Cmp, Kmovq, Lea, Mov, Not, Pop, Push, Ret, Sar, Sub, Test, Vmovaps,
-    Vzeroupper, Xor,
+    self, And, Call, Cmp, Kmovq, Lea, Mov, Not, Pop, Push, Ret, Sar, Sfence, Sub, Test, Vmovaps,
+    Vmovntps, Vmovups, Vzeroupper, Xor,
 };
 use regalloc2::{Allocation, Block, Edit, Inst, Output, PReg, PRegSet, ProgPoint};
 use smallvec::SmallVec;
@@ -23,6 +23,7 @@ const LOOP_ALIGNMENT: usize = 32;
 enum Rare {
     Patch { stub: Stub, resume: Label },
     Clamp { value: Operand, greatest: Operand, resume: Label },
+    Store { operands: [Operand; 2], resume: Label },
     Return(Operand),
 }
 
@@ -101,6 +102,9 @@ impl<'a> Emitter<'a> {
     }
 
     fn epilogue(&mut self, saved: &[PReg]) {
+        if self.machine.insts.iter().any(|inst| matches!(inst.op, Op::Stream)) {
+            self.put(Sfence, &[]);
+        }
         self.clear_upper_halves();
         let pushed = Address::at(RBP, -8 * saved.len() as i32);
         self.put(Lea, &[general(RSP), Operand::Memory(pushed, 0)]);
@@ -128,6 +132,10 @@ impl<'a> Emitter<'a> {
                     self.put(Sar, &[value, Operand::Immediate(Immediate::Byte(63))]);
                     self.put(Not, &[value]);
                     self.put(And, &[value, greatest]);
+                    self.assembler.jump(resume);
+                }
+                Rare::Store { operands, resume } => {
+                    self.put(Vmovups, &operands);
                     self.assembler.jump(resume);
                 }
                 Rare::Return(value) => {
@@ -257,6 +265,20 @@ impl<'a> Emitter<'a> {
                 let (value, greatest, resume) = (operands[0], operands[1], self.assembler.label());
                 self.put(Cmp, &operands);
                 self.leave_if(Condition::Above, Rare::Clamp { value, greatest, resume });
+                self.assembler.bind(resume);
+            }
+            Op::Stream => {
+                let [Operand::Register(pointer, _), vector @ Operand::Register(_, size)] =
+                    operands[..]
+                else {
+                    unreachable!("both operands of a stream are in registers");
+                };
+                let operands = [Operand::Memory(Address::at(pointer, 0), size), vector];
+                let (low_bits, resume) =
+                    (Immediate::Dword(size as u32 - 1), self.assembler.label());
+                self.put(Test, &[Operand::Register(pointer, 4), Operand::Immediate(low_bits)]);
+                self.leave_if(Condition::NotZero, Rare::Store { operands, resume });
+                self.put(Vmovntps, &operands);
                 self.assembler.bind(resume);
             }
             Op::ReturnUnlessZero => self.leave_unless_zero(operands[0], Rare::Return(operands[0])),

@@ -104,6 +104,8 @@ pub enum Op {
     Patch(LaneFunction, usize),
     /// `(value, greatest)`: brings the value into `0..=greatest`, off the main path.
     Clamp,
+    /// `(pointer, vector)`: stores past the cache or, if the pointer is not aligned, as usual.
+    Stream,
     ReturnUnlessZero,
     /// Ends a block that has one successor.
     Jump,

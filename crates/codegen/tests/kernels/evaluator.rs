@@ -267,7 +267,13 @@ impl Evaluator<'_> {
                     self.values[var.index()] = lanes.collect();
                 }
                 Stmt::Store(span, value) => self.write(*span, *value),
-                Stmt::Prefetch(_) => {}
+                Stmt::Stream(address, value) => {
+                    let Ty::Vector(lane, count) = self.function.types[value.index()] else {
+                        unreachable!()
+                    };
+                    self.write(Span { address: *address, bytes: lane.bytes(), count }, *value);
+                }
+                Stmt::Prefetch(..) => {}
                 Stmt::For { counter, start, end, step, carried, body } => {
                     let mut counts = (0..(end - start) / step).map(|trip| start + trip * step);
                     self.repeat(carried, body, |this| {

@@ -11,8 +11,8 @@ use tensure_lower::kernel::BinaryOp::{
     self, Add, And, AndNot, Div, Max, Min, Mul, Or, Shl, ShrArithmetic, ShrLogical, Sub, Xor,
 };
 use tensure_lower::kernel::{
-    Address, Builder, Compare, Expr, Function, IndexOp, Lane, LaneFunction, Span, Stmt, Structure,
-    Ty, UnaryOp, Var,
+    Address, Builder, Cache, Compare, Expr, Function, IndexOp, Lane, LaneFunction, Span, Stmt,
+    Structure, Ty, UnaryOp, Var,
 };
 
 use crate::evaluator::{cut, rounded};
@@ -559,7 +559,8 @@ impl Generator {
                 (4, _) => vec![self.call()],
                 (5, _) => {
                     let anywhere = Address::new(self.index(), 64);
-                    self.b.push(Stmt::Prefetch(anywhere));
+                    let cache = self.pick(&[Cache::First, Cache::Second]);
+                    self.b.push(Stmt::Prefetch(anywhere, cache));
                     vec![]
                 }
                 (6, _) => {

@@ -1,7 +1,9 @@
 //! Loads and stores touch their spans and nothing else.
 
 use tensure_codegen::Isa;
-use tensure_lower::kernel::{Address, BinaryOp, Builder, Compare, Expr, Lane, Span, Structure, Ty};
+use tensure_lower::kernel::{
+    Address, BinaryOp, Builder, Compare, Expr, Lane, Span, Stmt, Structure, Ty,
+};
 
 use crate::harness::{Arena, DATA_LANES, lane_counts, load, store};
 
@@ -66,6 +68,18 @@ fn a_store_writes_its_span_and_no_more() {
         for span in spans(b, lane, count).concat() {
             let value = load(b, count, lane, lanes);
             b.store(span, value);
+        }
+    });
+}
+
+#[test]
+fn a_stream_stores_at_any_alignment() {
+    check_each_count(|b, ty, count| {
+        let (lane, lanes) = parts(ty);
+        if lanes * lane.bytes() == b.target().vector_bytes {
+            let value = b.define_here(Expr::Load(spans(b, lane, lanes).pop().unwrap()[0]), ty);
+            let offset = 256 * count + (count - 1) * lane.bytes();
+            b.push(Stmt::Stream(Address::new(b.param(0), offset as i32), value));
         }
     });
 }

@@ -7,7 +7,7 @@
 use super::Emitter;
 use super::point::Point;
 use crate::buffer::{BufferId, Buffers, Home};
-use crate::kernel::{Address, IndexOp, Stmt, Var};
+use crate::kernel::{Address, Cache, IndexOp, Stmt, Var};
 use crate::nest::{Access, Nest};
 
 pub const LINE: i64 = 64;
@@ -41,7 +41,7 @@ fn plan(nests: &[Nest], leading: usize, buffers: &Buffers) -> Vec<Vec<Pair>> {
             let is_far = buffer.bytes() > CACHE_BYTES && !matches!(buffer.home, Home::Scratch(_));
             let is_first = !seen.contains(&access.buffer);
             seen.push(access.buffer);
-            if !is_far || !is_first || nest.is_product {
+            if !is_far || !is_first || buffer.is_streamed || nest.is_product {
                 continue;
             }
             let served = heaviest.filter(|it| it.0 != position && it.1.extents == nest.extents);
@@ -126,7 +126,7 @@ impl Emitter<'_> {
                 if !lines.contains(&line) {
                     lines.push(line);
                     let base = self.b.index(IndexOp::Add, address.base, distance);
-                    self.b.push(Stmt::Prefetch(Address { base, ..address }));
+                    self.b.push(Stmt::Prefetch(Address { base, ..address }, Cache::Second));
                 }
             }
         }

@@ -4,10 +4,11 @@
 use tensure_ir::DType;
 
 use super::Emitter;
-use super::point::{Linear, Point, Spread, Squad};
+use super::ahead::LINE;
+use super::point::{Coordinate, Linear, Point, Spread, Squad};
 use crate::buffer::{BufferId, Home};
 use crate::index::Index;
-use crate::kernel::{Address, BinaryOp, Compare, Expr, IndexOp, Lane, Span, Ty, Var};
+use crate::kernel::{Address, BinaryOp, Compare, Expr, IndexOp, Lane, Span, Stmt, Ty, Var};
 use crate::nest::Access;
 use crate::plan::Frame;
 use crate::scalar;
@@ -218,6 +219,13 @@ impl Emitter<'_> {
         };
         let all = self.b.splat(raw, lanes);
         match to.at.stride(axis) {
+            Some(1)
+                if count * dtype.bytes() == self.target.vector_bytes
+                    && self.is_streamed(to, point, axis) =>
+            {
+                let address = self.address(buffer, &to.at, point);
+                self.b.push(Stmt::Stream(address, all));
+            }
             Some(1) => write(self, 0, count, all),
             Some(-1) => {
                 let reversed = self.reversed(all, count);
@@ -230,6 +238,19 @@ impl Emitter<'_> {
                 }
             }
         }
+    }
+
+    /// Whether vectors `along` an axis should pass the cache by. They must lie on whole lines.
+    fn is_streamed(&self, to: &Access, point: &Point, along: usize) -> bool {
+        let buffer = &self.buffers[to.buffer];
+        let is_whole = |elements: i64, unit| elements * buffer.dtype.bytes() as i64 % unit == 0;
+        let steps_by_lines = |(axis, coordinate): (usize, &Coordinate)| {
+            let is_fixed = axis == along || coordinate.range.0 == coordinate.range.1;
+            is_fixed || to.at.stride(axis).is_some_and(|stride| is_whole(stride, LINE))
+        };
+        buffer.is_streamed
+            && is_whole(point.range(&to.at).0, self.target.vector_bytes as i64)
+            && point.coordinates.iter().enumerate().all(steps_by_lines)
     }
 
     /// The value of an index in each lane.

@@ -8,7 +8,9 @@ use super::ahead::LINE;
 use super::point::Coordinate;
 use super::product::{BAND, BLOCK, COLUMN, DEEP, Operands, PANEL, PASS, ROW, RUN};
 use crate::index::Index;
-use crate::kernel::{Address, BinaryOp, Expr, IndexOp, Lane, Span, Stmt, Structure, Ty, Var};
+use crate::kernel::{
+    Address, BinaryOp, Cache, Expr, IndexOp, Lane, Span, Stmt, Structure, Ty, Var,
+};
 use crate::matrix::BLOCK_BYTES;
 use crate::nest::Access;
 use crate::scalar;
@@ -49,9 +51,9 @@ impl Emitter<'_> {
         Span { address: self.b.displace(address, offset), bytes: grid.lane.bytes(), count }
     }
 
-    fn prefetch(&mut self, base: Var, offset: i64) {
+    fn prefetch(&mut self, base: Var, offset: i64, cache: Cache) {
         let address = self.b.displace(Address::new(base, 0), offset);
-        self.b.push(Stmt::Prefetch(address));
+        self.b.push(Stmt::Prefetch(address, cache));
     }
 
     pub(super) fn register_tile(&mut self, tile: &Operands) {
@@ -73,9 +75,9 @@ impl Emitter<'_> {
 
         let result = self.pointer(&tile.result, &tile.point);
         for row in 0..tile.extent(ROW) {
-            (0..(columns * bytes) as i64)
-                .step_by(LINE as usize)
-                .for_each(|offset| self.prefetch(result, row * step(&tile.result, ROW) + offset));
+            (0..(columns * bytes) as i64).step_by(LINE as usize).for_each(|offset| {
+                self.prefetch(result, row * step(&tile.result, ROW) + offset, Cache::First)
+            });
         }
         let zero = self.b.bits(grid.lane, 0);
         let zeros: Vec<_> =
@@ -143,7 +145,7 @@ impl Emitter<'_> {
                 for (stream, &pointer) in streams.iter().zip(&state[2..]) {
                     (0..steps * stream.bytes_per_step)
                         .step_by(LINE as usize)
-                        .for_each(|offset| emitter.prefetch(pointer, offset));
+                        .for_each(|offset| emitter.prefetch(pointer, offset, Cache::Second));
                 }
                 let element = |row: usize| match spacing {
                     Some(spacing) => (Address::new(state[0], 0), row as i64 * spacing * bytes),
@@ -217,7 +219,9 @@ impl Emitter<'_> {
         if share > BURST * LINE {
             return Some(Stream { start, bytes_per_step });
         }
-        (0..share).step_by(LINE as usize).for_each(|offset| self.prefetch(start, offset));
+        (0..share)
+            .step_by(LINE as usize)
+            .for_each(|offset| self.prefetch(start, offset, Cache::Second));
         None
     }
 

@@ -14,6 +14,8 @@ pub const SHORT: i64 = 4;
 pub const BODY: i64 = 320;
 /// A body of so few instructions is bound by its loads, or by their latency.
 const LIGHT: i64 = 8;
+/// A row of so few vectors is short.
+const SHORT_ROW: usize = 16;
 /// How many rows the processor can follow at once.
 const MOST_STREAMS: i64 = 32;
 
@@ -172,6 +174,15 @@ pub fn loops(
         {
             rows.copies = 4;
             middle.push(Loop { axis, lanes, copies: 2 });
+        } else if let Some(rows) = middle.last_mut()
+            && across.is_none()
+            && vectors <= SHORT_ROW
+            && always_folded(axis)
+            && !folds().any(|output| output.folds(rows.axis))
+        {
+            // A short row is mostly the fold across its lanes, which several rows can overlap.
+            rows.copies = copies;
+            middle.push(Loop { axis, lanes, copies: 1 });
         } else {
             middle.push(Loop { axis, lanes, copies });
         }

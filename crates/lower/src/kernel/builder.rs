@@ -411,7 +411,10 @@ impl Builder {
                     carried.iter().map(|value| value.last).collect()
                 }
                 Stmt::If { results, .. } => results.clone(),
-                Stmt::Store(..) | Stmt::Prefetch(_) | Stmt::ReturnUnlessZero(_) => vec![],
+                Stmt::Store(..)
+                | Stmt::Stream(..)
+                | Stmt::Prefetch(..)
+                | Stmt::ReturnUnlessZero(_) => vec![],
             };
             let depth = self.depth();
             defined.into_iter().for_each(|var| self.depths[var.index()] = depth);

@@ -317,14 +317,25 @@ pub struct Carried {
     pub last: Var,
 }
 
+/// The cache that a prefetch fills. The first can wait for only a few lines at a time, and the
+/// loads of a kernel need those places.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Cache {
+    First,
+    Second,
+}
+
 #[derive(Clone, Debug)]
 pub enum Stmt {
     /// A back end drops it if nothing uses the variable.
     Let(Var, Expr),
     /// Stores a vector that is not a mask.
     Store(Span, Var),
-    /// Asks for the cache line; the address need not be valid.
-    Prefetch(Address),
+    /// Stores a whole register that the function will not read. It may pass the cache by, and
+    /// other threads see it only once the function has returned.
+    Stream(Address, Var),
+    /// Asks for the line; the address need not be valid.
+    Prefetch(Address, Cache),
     /// Runs `body` for `counter` = `start`, `start + step`, … short of `end`, at least once.
     /// `end - start` is a multiple of `step`, which may be negative. The body yields the next
     /// carried values.

@@ -3,9 +3,9 @@
 //! No edge goes from a block with two successors to one with two predecessors, so the allocator
 //! has somewhere to put the moves of every edge.
 
-use iced_x86::Mnemonic::{Add, Cmp, Prefetcht0, Test};
+use iced_x86::Mnemonic::{Add, Cmp, Prefetcht0, Prefetcht1, Test};
 use regalloc2::{Block as BlockId, VReg};
-use tensure_lower::kernel::{Block, Carried, Expr, Stmt, Var};
+use tensure_lower::kernel::{Block, Cache, Carried, Expr, Stmt, Var};
 
 use super::{Selector, is_constant};
 use crate::x86::allocate::{ARGUMENTS, RAX};
@@ -40,9 +40,11 @@ impl Selector<'_> {
                     }
                 }
                 Stmt::Store(span, value) => self.store(span, value),
-                Stmt::Prefetch(address) => {
+                Stmt::Stream(address, value) => self.stream(address, value),
+                Stmt::Prefetch(address, cache) => {
                     let place = self.place(address);
-                    self.effect(Prefetcht0, &[Arg::Memory(place, 1)]);
+                    let mnemonic = if cache == Cache::First { Prefetcht0 } else { Prefetcht1 };
+                    self.effect(mnemonic, &[Arg::Memory(place, 1)]);
                 }
                 Stmt::For { counter, start, end, step, ref carried, ref body } => {
                     // A counter that nothing reads runs up to zero, which needs no comparison.

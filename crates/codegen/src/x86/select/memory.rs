@@ -1,19 +1,26 @@
 //! Loads and stores of vectors, which touch no byte outside their spans.
 //!
-//! A length that no single move has goes under a mask on AVX-512, and in pieces on AVX2, whose
-//! masked stores are very slow on AMD processors. Loads leave zeros in the spare lanes.
+//! A length that no single move has goes in pieces on AVX2, whose masked stores are very slow on
+//! AMD processors. AVX-512 masks only what would take many pieces, since a masked load waits until
+//! every store near it has reached the cache. Loads leave zeros in the spare lanes.
 
 use iced_x86::Mnemonic::{
-    self, Kmovd, Mov, Movzx, Vinsertps, Vmaskmovpd, Vmaskmovps, Vmovd, Vmovdqu8, Vmovq, Vmovsd,
-    Vmovss, Vmovupd, Vmovups, Vpextrb, Vpextrd, Vpextrq, Vpextrw, Vpinsrb, Vpinsrd, Vpinsrw,
-    Vpmovdb, Vpmovdw, Vpmovzxbd, Vpmovzxwd, Vpshufb, Vpunpckldq, Vpunpcklqdq,
+    self, Kmovd, Mov, Movzx, Vextractf32x8, Vinsertf32x8, Vinsertps, Vmaskmovpd, Vmaskmovps, Vmovd,
+    Vmovdqu8, Vmovq, Vmovsd, Vmovss, Vmovupd, Vmovups, Vpextrb, Vpextrd, Vpextrq, Vpextrw, Vpinsrb,
+    Vpinsrd, Vpinsrw, Vpmovdb, Vpmovdw, Vpmovzxbd, Vpmovzxwd, Vpshufb, Vpunpckldq, Vpunpcklqdq,
 };
 use regalloc2::VReg;
 use tensure_lower::kernel::{Address, BinaryOp, Expr, Span, Var};
 
 use super::{Selector, Shape, Shared, XMM};
-use crate::x86::machine::{Arg, MASK, Place};
+use crate::x86::machine::{Arg, MASK, Op, Place};
 use crate::x86::pool::pack;
+
+const YMM: usize = 2 * XMM;
+
+fn is_few_pieces(length: usize) -> bool {
+    length.is_multiple_of(4) && length.count_ones() <= 3
+}
 
 /// The size of the smallest register that holds so many bytes.
 fn register_size(bytes: usize) -> usize {
@@ -83,13 +90,19 @@ impl Selector<'_> {
             let bits = self.general(4, Movzx, &[Arg::Memory(place, length)]);
             return self.vector(XMM, Vmovd, &[Arg::Use(bits, 4)]);
         }
-        if self.avx512 {
+        if self.avx512 && !is_few_pieces(length) {
             let (mnemonic, mask) = self.masked_move(length);
             return self.vector(
                 size,
                 mnemonic,
                 &[Arg::Under(mask, true), Arg::Memory(place, size)],
             );
+        }
+        if length > YMM {
+            let halves = [(place, YMM), (place.plus(YMM), length - YMM)];
+            let [lower, upper] = halves.map(|(place, length)| self.load_bytes(place, length));
+            let args = [Arg::Use(lower, size), Arg::Use(upper, YMM), Arg::byte(1)];
+            return self.vector(size, Vinsertf32x8, &args);
         }
         if length > XMM {
             let lower = self.load_bytes(place, XMM);
@@ -146,6 +159,13 @@ impl Selector<'_> {
         self.store_bytes(place, bytes, length);
     }
 
+    pub(super) fn stream(&mut self, address: Address, value: Var) {
+        let (value, place) =
+            (Arg::Use(self.value(value), self.shape(value).bytes()), self.place(address));
+        let pointer = self.general(8, Mnemonic::Lea, &[Arg::Memory(place, 0)]);
+        self.push(Op::Stream, [Arg::Use(pointer, 8), value]);
+    }
+
     /// The first `count` lanes of `x`, each cut to so many bytes, side by side.
     pub(super) fn packed_lanes(&mut self, x: Var, bytes: usize, count: usize) -> VReg {
         if let (2, Some(&Expr::ToF16(floats))) = (bytes, self.deferred(x)) {
@@ -176,10 +196,14 @@ impl Selector<'_> {
         let size = register_size(length);
         if let Some(mnemonic) = whole_move(length) {
             self.effect(mnemonic, &[Arg::Memory(place, length), Arg::Use(bytes, size)]);
-        } else if self.avx512 && length > XMM {
+        } else if self.avx512 && length > XMM && !is_few_pieces(length) {
             let (mnemonic, mask) = self.masked_move(length);
             let (memory, mask) = (Arg::Memory(place, size), Arg::Under(mask, false));
             self.effect(mnemonic, &[memory, mask, Arg::Use(bytes, size)]);
+        } else if length > YMM {
+            self.store_bytes(place, bytes, YMM);
+            let upper = self.vector(YMM, Vextractf32x8, &[Arg::Use(bytes, size), Arg::byte(1)]);
+            self.store_bytes(place.plus(YMM), upper, length - YMM);
         } else if length > XMM {
             self.store_bytes(place, bytes, XMM);
             let upper = self.block(bytes, size, 1);
