@@ -99,7 +99,7 @@ impl Isa {
 }
 
 /// Whether this processor has AVX-512's dot products of small integers. Their results are exact,
-/// so they change no bit and need no set of their own.
+/// but they make a product cheaper, so its tiles, and the order of a float sum over them, may differ.
 fn has_vnni() -> bool {
     #[cfg(target_arch = "x86_64")]
     return std::arch::is_x86_feature_detected!("avx512vnni");
