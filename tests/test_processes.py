@@ -81,6 +81,28 @@ done.set()
     assert script(text) == [str(8 * n) for n in range(1, 9)]
 
 
+@pytest.mark.parametrize("pause", [0.0001, 0.0003, 0.001])
+def test_a_fork_while_other_threads_make_their_first_call(pause):
+    text = f"""
+import signal, sys, threading, time
+def work():
+    x, w = np.ones(3), np.ones((3, 3))
+    return int(ts.jit(ts.grad(lambda p: (p["x"] @ w + p["x"] @ w.T)[1:].sum()))(dict(x=x))["x"][0])
+sys.setswitchinterval(1e-5)
+threads, children = [threading.Thread(target=work) for _ in range(2)], []
+[thread.start() for thread in threads]
+while not children or len(children) < 25 and any(thread.is_alive() for thread in threads):
+    if (child := os.fork()) == 0:
+        signal.alarm(100)
+        time.sleep(0.1)
+        os._exit(work())
+    children.append(child)
+    time.sleep({pause})
+print(*{{os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) for child in children}})
+"""
+    assert script(text) == ["4"]
+
+
 def test_same_bits_at_any_thread_count():
     def f(x, a):
         return tnp.sum(tnp.sin(x)), tnp.cumsum(x)[-1], (a @ a.T).sum(0), a.std(0)

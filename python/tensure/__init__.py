@@ -2,7 +2,7 @@
 
 from tensure import (
     _native,
-    _signals,
+    _process,
     _solver,
     arena,
     dask,
@@ -99,7 +99,7 @@ __all__ = [
 for _module in (arena, dask, hartley, linalg, nn, numpy, numpy.linalg, random, special, tree):
     vars(_module)["__dir__"] = _module.__all__.copy
 
-_signals.follow_main_thread()
+_process.watch()
 
 if _path := _solver.find_solver():
     _native.set_solver(_path)

@@ -16,3 +16,4 @@ pub use code::Code;
 pub use executable::{Executable, Options};
 pub use isa::Isa;
 pub use tensure_lower::{Home, outline};
+pub use x86::build_tables;

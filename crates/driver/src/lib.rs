@@ -50,7 +50,7 @@ pub use measure::{Measurement, Stopwatch, made_up};
 pub use model::Model;
 pub use optimize::{Certified, Explanation, Report, TYPICAL_SIZE, verify};
 pub use options::{Backend, Math, Options, Tolerance};
-pub use pipeline::{Compiled, Stats, compile};
+pub use pipeline::{Compiled, Stats, before_fork, compile};
 pub use scope::{is_tracing, locate};
 pub use staged::{Input, Staged, apply, stage};
 pub use tape::Tape;

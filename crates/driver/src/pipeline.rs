@@ -12,6 +12,13 @@ use crate::nans::Watched;
 use crate::optimize::choose;
 use crate::{Backend, Options};
 
+/// Makes each first use that a library guards with a lock, or waits for the thread that is at it.
+/// The child of a `fork` would wait for that thread for ever.
+pub fn before_fork() {
+    tensure_search::start_clock();
+    tensure_codegen::build_tables();
+}
+
 /// Compiles a checked and transformed program whose sizes are all known.
 pub fn compile(program: &Program, options: &Options) -> Result<Arc<Compiled>> {
     let program = erase_rules(program)?;

@@ -1,7 +1,8 @@
 //! A traced function, and the one way to call it: inlined, recorded, or compiled and run.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
+use once_cell::race::OnceBox;
 use tensure_ir::composite::Operand;
 use tensure_ir::op::Region;
 use tensure_ir::{Bound, Builder, DType, Error, Op, Program, Result, Spec, Type, Value};
@@ -43,7 +44,7 @@ pub struct Staged {
     pub(crate) captures: Vec<Array>,
     pub(crate) weak: Vec<bool>,
     pub(crate) options: Options,
-    compiled: OnceLock<Arc<Compiled>>,
+    compiled: OnceBox<Arc<Compiled>>,
 }
 
 /// Traces `f` to keep: this is `jit`, and `fuse` if the options say so. Data that `f` closes over
@@ -88,7 +89,7 @@ impl Staged {
         weak: Vec<bool>,
         options: Options,
     ) -> Self {
-        Self { program, captures, weak, options, compiled: OnceLock::new() }
+        Self { program, captures, weak, options, compiled: OnceBox::new() }
     }
 
     pub fn program(&self) -> &Program {
@@ -103,12 +104,10 @@ impl Staged {
 
     /// The compiled program, which takes the captures after the arguments.
     pub fn compile(&self) -> Result<&Arc<Compiled>> {
-        if let Some(compiled) = self.compiled.get() {
-            return Ok(compiled);
-        }
-        // Without the identities of their weights, equal programs share their code.
-        let compiled = compile(&self.program.forget_weights()?, &self.options).map_err(located)?;
-        Ok(self.compiled.get_or_init(|| compiled))
+        self.compiled.get_or_try_init(|| {
+            // Without the identities of their weights, equal programs share their code.
+            compile(&self.program.forget_weights()?, &self.options).map(Box::new).map_err(located)
+        })
     }
 
     /// Calls the function on arguments of the types that it was traced for.

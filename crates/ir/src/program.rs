@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 use std::hash::{Hash, Hasher};
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
+use once_cell::race::OnceBox;
 use smallvec::SmallVec;
 
 use crate::{Condition, Location, Obligation, Op, Symbol, Type};
@@ -87,7 +88,7 @@ struct Frozen {
     can_fail: bool,
     nesting: usize,
     total_nodes: usize,
-    symbols: OnceLock<BTreeSet<Symbol>>,
+    symbols: OnceBox<BTreeSet<Symbol>>,
     digest: u64,
 }
 
@@ -148,7 +149,7 @@ impl Program {
             can_fail,
             nesting,
             total_nodes,
-            symbols: OnceLock::new(),
+            symbols: OnceBox::new(),
             digest: hasher.finish(),
         }))
     }
@@ -197,7 +198,7 @@ impl Program {
     }
 
     /// Where [`Program::symbols`] keeps its answer, so that a shared region is searched once.
-    pub(crate) fn known_symbols(&self) -> &OnceLock<BTreeSet<Symbol>> {
+    pub(crate) fn known_symbols(&self) -> &OnceBox<BTreeSet<Symbol>> {
         &self.0.symbols
     }
 

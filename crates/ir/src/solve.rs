@@ -91,7 +91,7 @@ impl Program {
 
     /// The symbols that a call must give values to.
     pub fn symbols(&self) -> BTreeSet<Symbol> {
-        crate::lazy::get_or_race(self.known_symbols(), || self.find_symbols()).clone()
+        self.known_symbols().get_or_init(|| Box::new(self.find_symbols())).clone()
     }
 
     fn find_symbols(&self) -> BTreeSet<Symbol> {

@@ -9,13 +9,11 @@
 
 mod exported;
 
-use std::sync::LazyLock;
-
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Map, Value as Json, json};
 use tensure_ir::op::{Region, Rule, RuleKind, Source};
 use tensure_ir::{
-    Builder, DType, Dim, Error, Literal, Node, Op, Program, Result, Type, ensure, error,
+    Builder, DType, Dim, Error, Lazy, Literal, Node, Op, Program, Result, Type, ensure, error,
 };
 
 pub use self::exported::Exported;
@@ -190,7 +188,7 @@ struct Plain {
 
 impl Plain {
     fn program(&mut self, program: &Program) -> Result<Program> {
-        static RULE: LazyLock<Rule> = LazyLock::new(|| Rule::omitted(RuleKind::Jvp));
+        static RULE: Lazy<Rule> = Lazy::new(|| Rule::omitted(RuleKind::Jvp));
         if program.nesting() == 0 {
             return Ok(program.clone());
         }

@@ -3,14 +3,13 @@
 //! The record is `laws/proved.txt`, and the Lean build fails unless it lists exactly what that
 //! build proves. A line holds all that a law says, so another law of the same name is not in it.
 
-use std::sync::LazyLock;
-
 use rustc_hash::FxHashSet;
+use tensure_ir::Lazy;
 
 use crate::{Arithmetic, Entry, Law};
 
-static RECORD: LazyLock<FxHashSet<&str>> =
-    LazyLock::new(|| include_str!("../../../laws/proved.txt").lines().collect());
+static RECORD: Lazy<FxHashSet<&str>> =
+    Lazy::new(|| include_str!("../../../laws/proved.txt").lines().collect());
 
 /// A schema has no statement, and no law may take its name, so its line is that name.
 fn line(name: &str, arithmetic: Arithmetic, statement: &str) -> String {

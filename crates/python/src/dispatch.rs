@@ -5,13 +5,14 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyFrozenSet, PyTuple};
-use pyo3::{PyTraverseError, PyVisit, intern};
+use pyo3::{PyTraverseError, PyVisit};
 use rustc_hash::{FxHashMap, FxHasher};
 use smallvec::SmallVec;
 use tensure_driver::VERSIONS_BUDGET;
 use tensure_ir::contain;
 
 use crate::failure::Fallible;
+use crate::fork::intern;
 use crate::function::Function;
 use crate::leaf::Leaf;
 use crate::tree::{Flattened, Skeleton, Structure};

@@ -2,10 +2,10 @@
 
 use numpy::{PyArrayDescr, PyArrayDescrMethods};
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
 use tensure_ir::{DType, Kind, error};
 
 use crate::failure::{Failure, Fallible};
+use crate::fork::Kept;
 
 fn spelling(dtype: DType) -> (&'static str, &'static str) {
     match dtype {
@@ -40,13 +40,13 @@ pub fn kind(dtype: DType) -> u8 {
 
 /// `ml_dtypes` can take a second to import, so each descriptor is loaded when it is first needed.
 pub fn to_numpy(py: Python<'_>, dtype: DType) -> PyResult<Bound<'_, PyArrayDescr>> {
-    static DESCRIPTORS: [PyOnceLock<Py<PyArrayDescr>>; DType::ALL.len()] =
-        [const { PyOnceLock::new() }; DType::ALL.len()];
+    static DESCRIPTORS: [Kept<Py<PyArrayDescr>>; DType::ALL.len()] =
+        [const { Kept::new() }; DType::ALL.len()];
     let load = || {
         let (module, name) = spelling(dtype);
         PyResult::Ok(PyArrayDescr::new(py, py.import(module)?.getattr(name)?)?.unbind())
     };
-    Ok(DESCRIPTORS[dtype as usize].get_or_try_init(py, load)?.bind(py).clone())
+    Ok(DESCRIPTORS[dtype as usize].get(load)?.bind(py).clone())
 }
 
 /// The dtype of the elements, whatever their byte order.

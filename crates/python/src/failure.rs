@@ -2,9 +2,9 @@
 //! the user's code or from a signal handler passes through unchanged.
 
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
 use tensure_ir::Error;
 
+use crate::fork::Kept;
 use crate::{interrupt, source, transforms};
 
 #[derive(Debug)]
@@ -47,7 +47,7 @@ impl From<Failure> for PyErr {
 }
 
 fn exception(py: Python<'_>, error: Error) -> PyResult<Bound<'_, PyAny>> {
-    static CREATE: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    static CREATE: Kept<Py<PyAny>> = Kept::new();
     let error = error.at(source::caller(py).as_ref());
     let place = error.location().map(|at| (&*at.file, at.line, at.column));
     let fields = (error.code().name(), error.message(), error.help(), place);

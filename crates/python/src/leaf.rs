@@ -1,15 +1,14 @@
 //! The Python objects that stand for arrays, as the driver's arrays, and back.
 
 use numpy::PyUntypedArray;
-use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBool, PyFloat, PyInt, PyType};
 use tensure_driver::{Array, is_tracing};
 use tensure_ir::composite::{self, Arg};
 use tensure_ir::{DType, Dim, Scalar, Type};
 
 use crate::failure::Fallible;
+use crate::fork::{Kept, intern};
 use crate::memory::Ndarray;
 use crate::node::{Node, tracer_class};
 use crate::size::{self, Size};
@@ -63,7 +62,7 @@ fn integer(number: &Bound<'_, PyAny>) -> PyResult<Scalar> {
 
 impl<'py> Leaf<'py> {
     pub fn read(object: &Bound<'py, PyAny>) -> Fallible<Self> {
-        static COERCE: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+        static COERCE: Kept<Py<PyAny>> = Kept::new();
         if let Some(leaf) = Self::recognize(object)? {
             return Ok(leaf);
         }

@@ -8,6 +8,7 @@ mod discover;
 mod dispatch;
 mod dtype;
 mod failure;
+mod fork;
 mod function;
 mod hartley;
 mod interrupt;
@@ -41,6 +42,7 @@ mod _native {
         control::{associative_scan, cond, fori_loop, scan, switch, while_loop},
         discover::{Arena, discover, perform},
         dispatch::Dispatcher,
+        fork::before_fork,
         function::{Function, Options},
         hartley::Plan,
         interrupt::set_main_thread,

@@ -1,7 +1,6 @@
 //! Calls the array library by name, on Python's own values.
 
 use numpy::PyArrayDescr;
-use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyEllipsis, PyInt, PyList, PyRange, PySlice, PyString, PyTuple};
 use tensure_driver::{Array, is_tracing};
@@ -9,6 +8,7 @@ use tensure_ir::composite::{self, Arg, Operand};
 use tensure_ir::{Builder, Code, DType, Result, Scalar, contain, ensure};
 
 use crate::failure::Fallible;
+use crate::fork::intern;
 use crate::leaf::{self, Hold, Leaf};
 use crate::tree::MAX_DEPTH;
 use crate::{dtype, source};

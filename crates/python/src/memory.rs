@@ -6,8 +6,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use numpy::npyffi::{self, NpyTypes, PY_ARRAY_API, PyArrayObject_fields, flags};
 use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
+use pyo3::ffi;
 use pyo3::prelude::*;
-use pyo3::{ffi, intern};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use tensure_driver::Buffer;
 use tensure_ir::{DType, ensure};
@@ -15,6 +15,7 @@ use tensure_runtime::Tensor;
 
 use crate::dtype;
 use crate::failure::Fallible;
+use crate::fork::intern;
 
 /// Below this size NumPy's own allocator is quicker; from it on, results are recycled.
 const RECYCLED_FROM: usize = 16 << 10;

@@ -4,13 +4,12 @@ use std::cell::Cell;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use numpy::PyArrayDescr;
-use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyTuple, PyType};
 use tensure_driver::Array;
 
 use crate::failure::Fallible;
+use crate::fork::{Kept, intern};
 use crate::leaf::{self, Hold, Leaf};
 use crate::memory::{self, Ndarray};
 use crate::{dtype, size};
@@ -21,7 +20,7 @@ thread_local! {
 }
 
 pub fn tracer_class(py: Python<'_>) -> PyResult<&Bound<'_, PyType>> {
-    static CLASS: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+    static CLASS: Kept<Py<PyType>> = Kept::new();
     CLASS.import(py, "tensure._tracer", "Tracer")
 }
 
@@ -59,7 +58,7 @@ pub struct Node {
 impl Node {
     /// A new tracer or tape variable.
     pub fn wrap(py: Python<'_>, array: Array, scrambled: bool) -> PyResult<Bound<'_, PyAny>> {
-        static VARIABLE: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+        static VARIABLE: Kept<Py<PyType>> = Kept::new();
         let class = match array.is_variable() {
             true => VARIABLE.import(py, "tensure._tape", "Var")?,
             false => tracer_class(py)?,

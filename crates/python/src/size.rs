@@ -2,16 +2,16 @@
 
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyTuple, PyType};
 use tensure_ir::op::Compare;
 use tensure_ir::{Condition, Dim, Shape, error};
 
 use crate::failure::{Fallible, type_name};
+use crate::fork::Kept;
 use crate::leaf::Leaf;
 
 pub fn dim_class(py: Python<'_>) -> PyResult<&Bound<'_, PyType>> {
-    static CLASS: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+    static CLASS: Kept<Py<PyType>> = Kept::new();
     CLASS.import(py, "tensure._dim", "Dim")
 }
 

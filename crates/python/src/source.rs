@@ -4,16 +4,16 @@
 use std::path::{MAIN_SEPARATOR, Path};
 use std::sync::Arc;
 
+use pyo3::ffi;
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
-use pyo3::{ffi, intern};
 use tensure_ir::Location;
 
+use crate::fork::{Kept, intern};
 use crate::memo::Memo;
 
 /// The name of a source file, unless it is a library's.
 fn users_file(name: &Bound<'_, PyAny>) -> PyResult<Option<Arc<str>>> {
-    static FOLDERS: PyOnceLock<Vec<String>> = PyOnceLock::new();
+    static FOLDERS: Kept<Vec<String>> = Kept::new();
     static FILES: Memo<Option<Arc<str>>> = Memo::new();
     let py = name.py();
     // SciPy and PyTorch are optional and slow to import, so they are looked for beside NumPy.
@@ -25,7 +25,7 @@ fn users_file(name: &Bound<'_, PyAny>) -> PyResult<Option<Arc<str>>> {
     FILES.get(name, || {
         let packages =
             [("tensure", "tensure"), ("numpy", "numpy"), ("numpy", "scipy"), ("numpy", "torch")];
-        let folders = FOLDERS.get_or_try_init(py, || packages.into_iter().map(folder).collect())?;
+        let folders = FOLDERS.get(|| packages.into_iter().map(folder).collect())?;
         let name = name.str()?.to_string_lossy().into_owned();
         Ok((!folders.iter().any(|folder| name.starts_with(folder))).then(|| name.into()))
     })

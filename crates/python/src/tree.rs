@@ -8,14 +8,14 @@ use std::sync::Arc;
 
 use numpy::PyUntypedArray;
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyDict, PyFloat, PyInt, PyList, PyString, PyTuple, PyType};
-use pyo3::{PyTraverseError, PyVisit, intern};
+use pyo3::{PyTraverseError, PyVisit};
 use rustc_hash::FxHasher;
 use smallvec::SmallVec;
 use tensure_ir::{ensure, error};
 
 use crate::failure::{Fallible, type_name};
+use crate::fork::{Kept, intern};
 use crate::memo::Memo;
 use crate::statics;
 
@@ -111,12 +111,12 @@ fn classify(class: &Bound<'_, PyType>) -> PyResult<Arc<Class>> {
 }
 
 fn ordered_dict(py: Python<'_>) -> PyResult<&Bound<'_, PyType>> {
-    static CLASS: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+    static CLASS: Kept<Py<PyType>> = Kept::new();
     CLASS.import(py, "collections", "OrderedDict")
 }
 
 fn default_dict(py: Python<'_>) -> PyResult<&Bound<'_, PyType>> {
-    static CLASS: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+    static CLASS: Kept<Py<PyType>> = Kept::new();
     CLASS.import(py, "collections", "defaultdict")
 }
 

@@ -14,6 +14,7 @@ mod siblings;
 mod simplify;
 
 pub use cost::{Cost, USUAL_TRIPS, estimate};
+pub use saturate::start_clock;
 use tensure_ir::{Op, Program, Result, Sizes, Value, error};
 use tensure_laws::{Arithmetic, Certificate, Kind, Law, Library, Policy, Refusal};
 

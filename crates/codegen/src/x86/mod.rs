@@ -13,7 +13,7 @@ mod select;
 
 use std::fmt::Write;
 
-use iced_x86::{Decoder, DecoderOptions, Formatter, IntelFormatter};
+use iced_x86::{Decoder, DecoderOptions, Encoder, Formatter, IntelFormatter};
 use tensure_ir::Result;
 use tensure_lower::kernel::Function;
 
@@ -33,6 +33,13 @@ pub fn compile(functions: &[Function], isa: Isa) -> Result<Assembly> {
         extents.push(emit::emit(&machine, allocation, &mut assembler));
     }
     Ok((assembler.finish()?, extents))
+}
+
+/// iced-x86 builds its tables at their first use.
+pub fn build_tables() {
+    const RETURN: &[u8] = &[0xc3];
+    drop(Encoder::new(64));
+    disassemble(RETURN, &[Extent { instructions: 0..1 }]);
 }
 
 /// One line for each instruction: its offset, then its text.

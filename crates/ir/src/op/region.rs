@@ -2,7 +2,9 @@
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
+
+use once_cell::race::OnceBox;
 
 use crate::{Dim, Program, Result, Symbol, error};
 
@@ -73,7 +75,7 @@ pub struct Rule(Arc<LazyProgram>);
 struct LazyProgram {
     kind: RuleKind,
     trace: Box<dyn Fn() -> Result<Program> + Send + Sync>,
-    traced: OnceLock<Program>,
+    traced: OnceBox<Program>,
 }
 
 impl Rule {
@@ -85,7 +87,7 @@ impl Rule {
         kind: RuleKind,
         trace: impl Fn() -> Result<Program> + Send + Sync + 'static,
     ) -> Self {
-        Self(Arc::new(LazyProgram { kind, trace: Box::new(trace), traced: OnceLock::new() }))
+        Self(Arc::new(LazyProgram { kind, trace: Box::new(trace), traced: OnceBox::new() }))
     }
 
     pub fn traced(kind: RuleKind, program: Program) -> Self {
@@ -115,11 +117,7 @@ impl Rule {
 
     /// The rule as a program.
     pub fn program(&self) -> Result<&Program> {
-        if let Some(program) = self.0.traced.get() {
-            return Ok(program);
-        }
-        let program = (self.0.trace)()?;
-        Ok(self.0.traced.get_or_init(|| program))
+        self.0.traced.get_or_try_init(|| (self.0.trace)().map(Box::new))
     }
 }
 

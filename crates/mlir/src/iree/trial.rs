@@ -2,8 +2,8 @@
 //! give zeros, without a word; so each type is tried once in a process, against the interpreter.
 
 use std::collections::BTreeSet;
-use std::sync::OnceLock;
 
+use once_cell::race::OnceBox;
 use tensure_ir::op::Binary;
 use tensure_ir::{Builder, Code, DType, Op, Program, Result, Scalar, Type, error};
 use tensure_runtime::Tensor;
@@ -68,7 +68,7 @@ fn passes(device: Device, dtypes: &[DType]) -> Result<bool> {
 
 /// The machine types that a GPU fails at.
 fn faults(device: Device) -> Result<&'static [DType]> {
-    static KNOWN: [OnceLock<Vec<DType>>; Device::ALL.len()] = [const { OnceLock::new() }; _];
+    static KNOWN: [OnceBox<Vec<DType>>; Device::ALL.len()] = [const { OnceBox::new() }; _];
     let known = &KNOWN[device as usize];
     if let Some(faults) = known.get() {
         return Ok(faults);
@@ -80,7 +80,7 @@ fn faults(device: Device) -> Result<&'static [DType]> {
             faults.extend((!passes(device, &[dtype])?).then_some(dtype));
         }
     }
-    Ok(known.get_or_init(|| faults))
+    Ok(known.get_or_init(|| Box::new(faults)))
 }
 
 /// Refuses code that uses a type which the device gets wrong.

@@ -6,8 +6,8 @@
 mod header;
 
 use std::cell::Cell;
-use std::sync::OnceLock;
 
+use once_cell::race::OnceBox;
 use tensure_ir::{Error, Program, Result, Symbol, ensure, error};
 use tensure_runtime::{Tensor, interrupt};
 
@@ -53,14 +53,14 @@ fn processor() -> Option<&'static str> {
 
 /// Without it `opt` knows of no vectors.
 fn triple(workshop: &Workshop) -> Result<&'static str> {
-    static TRIPLE: OnceLock<String> = OnceLock::new();
+    static TRIPLE: OnceBox<String> = OnceBox::new();
     if let Some(triple) = TRIPLE.get() {
         return Ok(triple);
     }
     let version = workshop.run(Tool::Llc, ["--version"])?;
     let found = version.lines().find_map(|line| line.trim().strip_prefix("Default target: "));
     let found = found.ok_or_else(|| error!(Unsupported, "llc does not name its default target"))?;
-    Ok(TRIPLE.get_or_init(|| format!("-mtriple={found}")))
+    Ok(TRIPLE.get_or_init(|| Box::new(format!("-mtriple={found}"))))
 }
 
 /// Leaves `library.so` in the workshop. `front` is the C that exports a function.

@@ -47,6 +47,11 @@ const FOLLOWERS: [&str; 14] = [
 /// These move a scale across a sum, and have it at the top of their left side or just below.
 const SCALINGS: [&str; 4] = ["scale-weights", "scale-inputs", "scale-affine", "hartley-scale"];
 
+/// egg times each rebuild, by a clock that it calibrates at the first.
+pub fn start_clock() {
+    egg::EGraph::<egg::SymbolLang, ()>::default().rebuild();
+}
+
 /// Tells whether the program changed.
 pub(crate) fn saturate(scope: &mut Scope) -> Result<bool> {
     let leads =
