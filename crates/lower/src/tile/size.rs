@@ -21,6 +21,10 @@ const LONG_TILE: i64 = 256 * TASK;
 const RUN_BYTES: i64 = 256;
 /// How much faster a buffer goes by if it stays in cache from one tile to the next.
 const CACHED_SPEED: i64 = 4;
+/// What it costs to pack a right operand and then read it, in passes over it.
+const PACKING_PASSES: i64 = 3;
+/// The same for a large one that lies transposed.
+const TRANSPOSING_PASSES: i64 = 6;
 
 /// A way to cut a group.
 pub struct Tiling {
@@ -108,8 +112,15 @@ impl Candidate<'_> {
                 // once for each block of that. A partial result is read back after a barrier.
                 let passes = match nest.product() {
                     _ if partials.contains(&access.buffer) => 3,
-                    Some(_) if access == matrix::operands(nest)[1] => {
-                        1 + 2 * i64::from(!matrix::is_packed(nest))
+                    Some(Product { n, k, .. }) if access == matrix::operands(nest)[1] => {
+                        let whole = nest.extents[n].saturating_mul(nest.extents[k]);
+                        match access.at.stride(n) {
+                            None => 1,
+                            Some(2..) if whole > BLOCK_BYTES / buffer.dtype.bytes() as i64 => {
+                                TRANSPOSING_PASSES
+                            }
+                            Some(_) => PACKING_PASSES,
+                        }
                     }
                     Some(Product { n, k, .. })
                         if access.at.depends_on(k) && bytes > BLOCK_BYTES =>
