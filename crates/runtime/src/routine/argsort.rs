@@ -1,6 +1,7 @@
 //! Argsort. Each element becomes an integer that holds its rank above its position, so that an
 //! unstable sort of plain integers is a stable sort of the elements.
 
+use std::hint::select_unpredictable;
 use std::mem::MaybeUninit;
 use std::ops::{BitOr, Not, Range, Shl};
 use std::slice;
@@ -34,8 +35,9 @@ impl Argsort {
             Kind::Signed => (bits & all) ^ sign,
             Kind::Float => match bits & !sign {
                 magnitude if magnitude > greatest => all,
-                magnitude if bits & sign == 0 => sign + magnitude,
-                magnitude => sign - magnitude,
+                magnitude => {
+                    select_unpredictable(bits & sign == 0, sign + magnitude, sign - magnitude)
+                }
             },
         }
     }
