@@ -163,7 +163,7 @@ def test_the_heads_of_a_long_attention_keep_tiles_of_their_own():
     assert native.stats.temporary_bytes < 12 * 700 * 700 * 4 / 6
 
 
-@pytest.mark.parametrize("shape", [(3_000_011,), (3001, 1024), (3001, 1003)])
+@pytest.mark.parametrize("shape", [(4_000_037,), (4001, 1024), (4001, 1003)])
 def test_results_too_large_for_the_cache_arrive_whole(shape):
     def f(x):
         return x + x[..., :1], (x * 8).astype(np.int8), np.concatenate([x[:1], -x])

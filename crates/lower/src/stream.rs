@@ -7,8 +7,8 @@ use crate::buffer::{Buffers, Home};
 use crate::nest::{Mode, Nest};
 use crate::step::{Step, Use};
 
-/// About what a process can count on in the last cache.
-const LEAST_MOVED_BYTES: i64 = 24 << 20;
+/// A little more than a usual last cache. A call that fits it is slower with its results in memory.
+const LEAST_MOVED_BYTES: i64 = 36 << 20;
 const LEAST_RESULT_BYTES: usize = 512 << 10;
 
 pub fn mark(call: &[Step], buffers: &mut Buffers) {
