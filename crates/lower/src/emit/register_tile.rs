@@ -4,14 +4,13 @@
 use tensure_ir::DType;
 
 use super::Emitter;
-use super::ahead::LINE;
+use super::ahead::{CACHE_BYTES, LINE};
 use super::point::Coordinate;
 use super::product::{BAND, BLOCK, COLUMN, DEEP, Operands, PANEL, PASS, ROW, RUN};
 use crate::index::Index;
 use crate::kernel::{
     Address, BinaryOp, Cache, Expr, IndexOp, Lane, Span, Stmt, Structure, Ty, Var,
 };
-use crate::matrix::BLOCK_BYTES;
 use crate::nest::Access;
 use crate::scalar;
 
@@ -233,7 +232,7 @@ impl Emitter<'_> {
             return None;
         }
         if tile.extent(PANEL) == 1 {
-            let is_large = self.buffers[tile.left.buffer].bytes() as i64 > 4 * BLOCK_BYTES;
+            let is_large = self.buffers[tile.left.buffer].bytes() > CACHE_BYTES;
             let is_dense = row == tile.extent(DEEP) && tile.extent(BLOCK) == 1;
             return (is_large && is_dense).then(|| {
                 let next = Access { at: tile.left.at.clone() + band, ..tile.left };

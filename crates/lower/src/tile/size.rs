@@ -115,11 +115,11 @@ impl Candidate<'_> {
                     Some(Product { n, k, .. }) if access == matrix::operands(nest)[1] => {
                         let whole = nest.extents[n].saturating_mul(nest.extents[k]);
                         match access.at.stride(n) {
-                            None => 1,
+                            _ if matrix::is_packed(nest) => 1,
                             Some(2..) if whole > BLOCK_BYTES / buffer.dtype.bytes() as i64 => {
                                 TRANSPOSING_PASSES
                             }
-                            Some(_) => PACKING_PASSES,
+                            _ => PACKING_PASSES,
                         }
                     }
                     Some(Product { n, k, .. })

@@ -69,18 +69,17 @@ fn passes(device: Device, dtypes: &[DType]) -> Result<bool> {
 /// The machine types that a GPU fails at.
 fn faults(device: Device) -> Result<&'static [DType]> {
     static KNOWN: [OnceBox<Vec<DType>>; Device::ALL.len()] = [const { OnceBox::new() }; _];
-    let known = &KNOWN[device as usize];
-    if let Some(faults) = known.get() {
-        return Ok(faults);
-    }
-    device.find()?;
-    let (all, mut faults) = (MACHINE_TYPES.map(|(_, dtype)| dtype), vec![]);
-    if !passes(device, &all)? {
-        for dtype in all {
-            faults.extend((!passes(device, &[dtype])?).then_some(dtype));
+    let known = KNOWN[device as usize].get_or_try_init(|| {
+        device.find()?;
+        let (all, mut faults) = (MACHINE_TYPES.map(|(_, dtype)| dtype), vec![]);
+        if !passes(device, &all)? {
+            for dtype in all {
+                faults.extend((!passes(device, &[dtype])?).then_some(dtype));
+            }
         }
-    }
-    Ok(known.get_or_init(|| Box::new(faults)))
+        Ok(Box::new(faults))
+    });
+    known.map(Vec::as_slice)
 }
 
 /// Refuses code that uses a type which the device gets wrong.

@@ -54,13 +54,14 @@ fn processor() -> Option<&'static str> {
 /// Without it `opt` knows of no vectors.
 fn triple(workshop: &Workshop) -> Result<&'static str> {
     static TRIPLE: OnceBox<String> = OnceBox::new();
-    if let Some(triple) = TRIPLE.get() {
-        return Ok(triple);
-    }
-    let version = workshop.run(Tool::Llc, ["--version"])?;
-    let found = version.lines().find_map(|line| line.trim().strip_prefix("Default target: "));
-    let found = found.ok_or_else(|| error!(Unsupported, "llc does not name its default target"))?;
-    Ok(TRIPLE.get_or_init(|| Box::new(format!("-mtriple={found}"))))
+    let triple = TRIPLE.get_or_try_init(|| {
+        let version = workshop.run(Tool::Llc, ["--version"])?;
+        let found = version.lines().find_map(|line| line.trim().strip_prefix("Default target: "));
+        let found =
+            found.ok_or_else(|| error!(Unsupported, "llc does not name its default target"))?;
+        Ok(Box::new(format!("-mtriple={found}")))
+    });
+    triple.map(String::as_str)
 }
 
 /// Leaves `library.so` in the workshop. `front` is the C that exports a function.
